@@ -88,8 +88,6 @@ struct srp_traffic {
 	bool urgent;		/* @chain must not wait for a response */
 	bool awaited;		/* nor must the send completions */
 	bool timed;		/* the backstop was started since the last post */
-	u8 spin_backoff;
-	u8 spins_to_skip;
 	struct linof_wr_chain chain;
 	u64 task_tag;		/* of the unanswered task management request */
 	int task_result;

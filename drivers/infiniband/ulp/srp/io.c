@@ -30,7 +30,6 @@
 /* Processor pauses before the first poll and the last; see spin_for_sends(). */
 #define SPIN_SHORTEST		32
 #define SPIN_LONGEST		256
-#define SPIN_MAX_BACKOFF	63
 
 static_assert(SRP_MAX_DEPTH <= TAG_STEP);
 
@@ -167,31 +166,21 @@ void srp_io_reap(struct srp_channel *ch)
 
 /*
  * With nothing else in the send queue, a card invalidates in less time than an
- * interrupt takes. On a device that does not, this is tried ever more rarely.
+ * interrupt takes. A software device may need this very processor to do it.
  */
 static void spin_for_sends(struct srp_channel *ch)
 {
-	struct srp_traffic *traffic = &ch->traffic;
-
-	if (traffic->spins_to_skip) {
-		traffic->spins_to_skip--;
+	if (ib_uses_virt_dma(ch->target->device)) {
 		poll_sends(ch);
 		return;
 	}
 	for (u32 pauses = SPIN_SHORTEST; pauses <= SPIN_LONGEST; pauses *= 2) {
-		if (!traffic->signalled || srp_channel_failed(ch))
+		if (!ch->traffic.signalled || srp_channel_failed(ch))
 			break;
 #pragma GCC unroll 16
 		for (u32 i = 0; i < pauses; i++)
 			cpu_relax();
 		poll_sends(ch);
-	}
-	if (traffic->signalled) {
-		traffic->spins_to_skip = traffic->spin_backoff;
-		traffic->spin_backoff = min(2 * traffic->spin_backoff + 1,
-					    SPIN_MAX_BACKOFF);
-	} else {
-		traffic->spin_backoff = 0;
 	}
 }
 
