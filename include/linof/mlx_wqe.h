@@ -90,6 +90,66 @@ static inline void *linof_mlx_put_operands(struct linof_mlx_atomic_seg *seg, u64
 	return seg + 1;
 }
 
+/* What is left to write of a WQE. */
+enum linof_mlx_rest {
+	LINOF_MLX_REST_PAYLOAD,		/* the gather list, or its bytes if they go inline */
+	LINOF_MLX_REST_LIST,		/* the list that takes the answer */
+	LINOF_MLX_REST_UNKNOWN,		/* all of it: not every card has this request */
+};
+
+static __always_inline void *linof_mlx_put_target(void *at, const struct ib_send_wr *wr)
+{
+	return linof_mlx_put_remote(at, rdma_wr(wr)->remote_addr, rdma_wr(wr)->rkey);
+}
+
+static __always_inline void *linof_mlx_put_atomic(void *at, const struct ib_atomic_wr *wr,
+						  u64 swap_or_add, u64 compare)
+{
+	return linof_mlx_put_operands(linof_mlx_put_remote(at, wr->remote_addr, wr->rkey),
+				      swap_or_add, compare);
+}
+
+/* Begins the WQE of a connected QP's request at *@at, and moves that on. */
+static __always_inline enum linof_mlx_rest
+linof_mlx_put_operation(const struct ib_send_wr *wr, struct linof_mlx_draft *draft, void **at)
+{
+	switch (wr->opcode) {
+	case IB_WR_SEND:
+		draft->opcode = LINOF_MLX_OP_SEND;
+		return LINOF_MLX_REST_PAYLOAD;
+	case IB_WR_SEND_WITH_IMM:
+		draft->opcode = LINOF_MLX_OP_SEND_IMMEDIATE;
+		draft->immediate = wr->ex.imm_data;
+		return LINOF_MLX_REST_PAYLOAD;
+	case IB_WR_RDMA_WRITE:
+		draft->opcode = LINOF_MLX_OP_WRITE;
+		*at = linof_mlx_put_target(*at, wr);
+		return LINOF_MLX_REST_PAYLOAD;
+	case IB_WR_RDMA_WRITE_WITH_IMM:
+		draft->opcode = LINOF_MLX_OP_WRITE_IMMEDIATE;
+		draft->immediate = wr->ex.imm_data;
+		*at = linof_mlx_put_target(*at, wr);
+		return LINOF_MLX_REST_PAYLOAD;
+	case IB_WR_RDMA_READ:
+		draft->opcode = LINOF_MLX_OP_READ;
+		*at = linof_mlx_put_target(*at, wr);
+		return LINOF_MLX_REST_LIST;
+	case IB_WR_ATOMIC_CMP_AND_SWP:
+		draft->opcode = LINOF_MLX_OP_COMPARE_SWAP;
+		*at = linof_mlx_put_atomic(*at, atomic_wr(wr), atomic_wr(wr)->swap,
+					   atomic_wr(wr)->compare_add);
+		break;
+	case IB_WR_ATOMIC_FETCH_AND_ADD:
+		draft->opcode = LINOF_MLX_OP_FETCH_ADD;
+		*at = linof_mlx_put_atomic(*at, atomic_wr(wr), atomic_wr(wr)->compare_add, 0);
+		break;
+	default:
+		return LINOF_MLX_REST_UNKNOWN;
+	}
+	/* An atomic's answer goes to one place. */
+	return wr->num_sge == 1 ? LINOF_MLX_REST_LIST : LINOF_MLX_REST_UNKNOWN;
+}
+
 /* The caller writes @seg->av. */
 static inline void *linof_mlx_put_destination(struct linof_mlx_datagram_seg *seg,
 					      const struct ib_ud_wr *wr)

@@ -59,29 +59,19 @@ static __always_inline void *put_payload(struct mlx4_qp *qp, const struct ib_sen
 	return mlx4_put_gather(at, wr);
 }
 
-static __always_inline void *build_atomic(const struct ib_atomic_wr *wr,
-					  struct linof_mlx_draft *draft)
+static __always_inline void *build_masked_atomic(const struct ib_atomic_wr *wr,
+						 struct linof_mlx_draft *draft)
 {
-	void *at = linof_mlx_put_remote((void *)(draft->control + 1), wr->remote_addr, wr->rkey);
+	void *at = draft->control + 1;
 
 	if (wr->wr.num_sge != 1)
 		return NULL;
-	switch (wr->wr.opcode) {
-	case IB_WR_ATOMIC_FETCH_AND_ADD:
-		draft->opcode = LINOF_MLX_OP_FETCH_ADD;
-		at = linof_mlx_put_operands(at, wr->compare_add, 0);
-		break;
-	case IB_WR_MASKED_ATOMIC_FETCH_AND_ADD:
+	if (wr->wr.opcode == IB_WR_MASKED_ATOMIC_FETCH_AND_ADD) {
 		draft->opcode = LINOF_MLX_OP_MASKED_FETCH_ADD;
-		at = linof_mlx_put_operands(at, wr->compare_add, wr->compare_add_mask);
-		break;
-	case IB_WR_ATOMIC_CMP_AND_SWP:
-		draft->opcode = LINOF_MLX_OP_COMPARE_SWAP;
-		at = linof_mlx_put_operands(at, wr->swap, wr->compare_add);
-		break;
-	default:
+		at = linof_mlx_put_atomic(at, wr, wr->compare_add, wr->compare_add_mask);
+	} else {
 		draft->opcode = LINOF_MLX_OP_MASKED_COMPARE_SWAP;
-		at = linof_mlx_put_operands(at, wr->swap, wr->compare_add);
+		at = linof_mlx_put_atomic(at, wr, wr->swap, wr->compare_add);
 		at = linof_mlx_put_operands(at, wr->swap_mask, wr->compare_add_mask);
 	}
 	return mlx4_put_gather(at, &wr->wr);
@@ -109,36 +99,17 @@ static void *put_invalidate(struct mlx4_invalidate_seg *seg, u32 key)
 	return seg + 1;
 }
 
-static __always_inline void *build_connected(struct mlx4_qp *qp, const struct ib_send_wr *wr,
+/* The requests that InfiniHost lacks. */
+static __always_inline void *build_extension(struct mlx4_qp *qp, const struct ib_send_wr *wr,
 					     struct linof_mlx_draft *draft)
 {
 	void *at = draft->control + 1;
 
 	switch (wr->opcode) {
-	case IB_WR_SEND:
-		draft->opcode = LINOF_MLX_OP_SEND;
-		break;
-	case IB_WR_SEND_WITH_IMM:
-		draft->opcode = LINOF_MLX_OP_SEND_IMMEDIATE;
-		draft->immediate = wr->ex.imm_data;
-		break;
 	case IB_WR_SEND_WITH_INV:
 		draft->opcode = LINOF_MLX_OP_SEND_INVALIDATE;
 		draft->immediate = cpu_to_be32(wr->ex.invalidate_rkey);
-		break;
-	case IB_WR_RDMA_WRITE:
-		draft->opcode = LINOF_MLX_OP_WRITE;
-		at = linof_mlx_put_remote(at, rdma_wr(wr)->remote_addr, rdma_wr(wr)->rkey);
-		break;
-	case IB_WR_RDMA_WRITE_WITH_IMM:
-		draft->opcode = LINOF_MLX_OP_WRITE_IMMEDIATE;
-		draft->immediate = wr->ex.imm_data;
-		at = linof_mlx_put_remote(at, rdma_wr(wr)->remote_addr, rdma_wr(wr)->rkey);
-		break;
-	case IB_WR_RDMA_READ:
-		draft->opcode = LINOF_MLX_OP_READ;
-		at = linof_mlx_put_remote(at, rdma_wr(wr)->remote_addr, rdma_wr(wr)->rkey);
-		return mlx4_put_gather(at, wr);
+		return put_payload(qp, wr, draft, at);
 	case IB_WR_REG_MR:
 		draft->opcode = LINOF_MLX_OP_REGISTER;
 		draft->flags |= MLX4_FLAG_STRONG_ORDER;
@@ -147,15 +118,27 @@ static __always_inline void *build_connected(struct mlx4_qp *qp, const struct ib
 		draft->opcode = LINOF_MLX_OP_INVALIDATE;
 		draft->flags |= MLX4_FLAG_STRONG_ORDER;
 		return put_invalidate(at, wr->ex.invalidate_rkey);
-	case IB_WR_ATOMIC_CMP_AND_SWP:
-	case IB_WR_ATOMIC_FETCH_AND_ADD:
 	case IB_WR_MASKED_ATOMIC_CMP_AND_SWP:
 	case IB_WR_MASKED_ATOMIC_FETCH_AND_ADD:
-		return build_atomic(atomic_wr(wr), draft);
+		return build_masked_atomic(atomic_wr(wr), draft);
 	default:
 		return NULL;
 	}
-	return put_payload(qp, wr, draft, at);
+}
+
+static __always_inline void *build_connected(struct mlx4_qp *qp, const struct ib_send_wr *wr,
+					     struct linof_mlx_draft *draft)
+{
+	void *at = draft->control + 1;
+
+	switch (linof_mlx_put_operation(wr, draft, &at)) {
+	case LINOF_MLX_REST_PAYLOAD:
+		return put_payload(qp, wr, draft, at);
+	case LINOF_MLX_REST_LIST:
+		return mlx4_put_gather(at, wr);
+	default:
+		return build_extension(qp, wr, draft);
+	}
 }
 
 static void *put_destination(struct linof_mlx_datagram_seg *seg, const struct ib_ud_wr *wr)

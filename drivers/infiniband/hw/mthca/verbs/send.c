@@ -53,50 +53,16 @@ static __always_inline void *put_payload(struct mthca_qp *qp, const struct ib_se
 	return wr->send_flags & IB_SEND_INLINE ? put_inline(qp, wr, at) : put_gather(at, wr);
 }
 
-static __always_inline void *put_atomic(void *at, const struct ib_atomic_wr *wr, u64 swap_or_add,
-					u64 compare)
-{
-	if (wr->wr.num_sge != 1)
-		return NULL;
-	at = linof_mlx_put_remote(at, wr->remote_addr, wr->rkey);
-	return put_gather(linof_mlx_put_operands(at, swap_or_add, compare), &wr->wr);
-}
-
-static __always_inline void *put_target(void *at, const struct ib_send_wr *wr)
-{
-	return linof_mlx_put_remote(at, rdma_wr(wr)->remote_addr, rdma_wr(wr)->rkey);
-}
-
 static __always_inline void *build_connected(struct mthca_qp *qp, const struct ib_send_wr *wr,
 					     struct linof_mlx_draft *draft)
 {
 	void *at = draft->control + 1;
 
-	switch (wr->opcode) {
-	case IB_WR_SEND:
-		draft->opcode = LINOF_MLX_OP_SEND;
+	switch (linof_mlx_put_operation(wr, draft, &at)) {
+	case LINOF_MLX_REST_PAYLOAD:
 		return put_payload(qp, wr, at);
-	case IB_WR_SEND_WITH_IMM:
-		draft->opcode = LINOF_MLX_OP_SEND_IMMEDIATE;
-		draft->immediate = wr->ex.imm_data;
-		return put_payload(qp, wr, at);
-	case IB_WR_RDMA_WRITE:
-		draft->opcode = LINOF_MLX_OP_WRITE;
-		return put_payload(qp, wr, put_target(at, wr));
-	case IB_WR_RDMA_WRITE_WITH_IMM:
-		draft->opcode = LINOF_MLX_OP_WRITE_IMMEDIATE;
-		draft->immediate = wr->ex.imm_data;
-		return put_payload(qp, wr, put_target(at, wr));
-	case IB_WR_RDMA_READ:
-		draft->opcode = LINOF_MLX_OP_READ;
-		return put_gather(put_target(at, wr), wr);
-	case IB_WR_ATOMIC_CMP_AND_SWP:
-		draft->opcode = LINOF_MLX_OP_COMPARE_SWAP;
-		return put_atomic(at, atomic_wr(wr), atomic_wr(wr)->swap,
-				  atomic_wr(wr)->compare_add);
-	case IB_WR_ATOMIC_FETCH_AND_ADD:
-		draft->opcode = LINOF_MLX_OP_FETCH_ADD;
-		return put_atomic(at, atomic_wr(wr), atomic_wr(wr)->compare_add, 0);
+	case LINOF_MLX_REST_LIST:
+		return put_gather(at, wr);
 	default:
 		return NULL;
 	}
