@@ -3,6 +3,7 @@
 import contextlib
 import dataclasses
 import json
+import os
 import shutil
 import socket
 import subprocess
@@ -43,15 +44,32 @@ def is_up() -> bool:
     return not alive
 
 
+def _placed(argv: list[str], counted: bool) -> list[str]:
+    """Keeps a counted guest, or the emulator beside it, off the other's host processor.
+
+    A card works while its processor polls. The host would often put the emulator behind the guest
+    that woke it, and the count would then show the host's scheduler.
+    """
+    first, *others = map(str, sorted(os.sched_getaffinity(0)))
+    if counted:
+        return ["taskset", "-c", first, *argv]
+    return ["taskset", "-c", ",".join(others) or first, "nice", "-n", "-20", *argv]
+
+
 def _plan(specs: Sequence[NodeSpec], options: Options) -> dict[str, object]:
     def process(name: str, argv: list[str], *needs: str) -> dict[str, object]:
         return {"name": name, "argv": argv, "needs": needs}
 
     processes = [process("ethernet-hub", qemu.ethernet_hub(specs))]
     if any(spec.has_card for spec in specs):
-        processes.append(process("fabric-emulator", [str(build.emulator()), SOCKET]))
+        argv = [str(build.emulator()), SOCKET]
+        processes.append(process("fabric-emulator",
+                                 _placed(argv, counted=False) if options.counted else argv))
     for number, spec in enumerate(specs, 1):
-        processes.append(process(spec.name, qemu.guest(spec, number, options), f"{spec.name}.eth",
+        argv = qemu.guest(spec, number, options)
+        if spec.name in options.counted:
+            argv = _placed(argv, counted=True)
+        processes.append(process(spec.name, argv, f"{spec.name}.eth",
                                  *(["wired"] if spec.has_card else [])))
     return {"nodes": {spec.name: dataclasses.asdict(spec) for spec in specs},
             "processes": processes}
