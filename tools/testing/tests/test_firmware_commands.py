@@ -127,7 +127,7 @@ MEMFREE = replace(
                               (0x0d, 3, NUMBER), (0x19, 3, NUMBER)]})
 
 FAMILIES = {"connectx": CONNECTX, "connectx3": CONNECTX, "infinihost": TAVOR,
-            "infinihost3-ex": MEMFREE, "infinihost3-lx": MEMFREE}
+            "infinihost3-ex-mem": TAVOR, "infinihost3-ex": MEMFREE, "infinihost3-lx": MEMFREE}
 
 # Lists of pages, and MADs, whose contents are the subnet manager's.
 NOT_CONTEXTS = {"MAP_FA", "MAP_ICM", "MAP_ICM_AUX", "MAD_IFC"}

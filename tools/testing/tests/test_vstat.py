@@ -7,7 +7,7 @@ import pytest
 
 from lab import build
 from lab.lab import tool
-from labs import ALONE, MIXED
+from labs import ALONE, INFINIHOST, MIXED
 
 DEVICE = "/sys/class/infiniband/mlx4_0"
 
@@ -38,6 +38,19 @@ def test_shows_the_card_and_its_owner(lab, name, driver, origin):
     assert f'"{port["link_partner"]}"' in node.out("ibswitches")
     assert 0 < port["counters"]["port_rcv_pkts"] <= \
         int(node.out(f"cat {DEVICE}/ports/1/counters/port_rcv_packets"))
+
+
+@INFINIHOST
+@pytest.mark.harmless
+@pytest.mark.parametrize("name, origin, lowest", [("a", "LinOF", "3.5.000"),
+                                                  ("c", "LinOF", "5.3.000"),
+                                                  ("b", "Linux", "1.2.000")])
+def test_knows_each_infinihost(lab, name, origin, lowest):
+    card = adapters(lab[name], "vstat -vc --json")["mthca0"]
+    assert (card["driver"], card["driver_origin"]) == ("ib_mthca", origin)
+    assert (card["fw_lowest"], card["fw_too_old"]) == (lowest, False)
+    assert [port["port_guid"] for port in card["ports"]] == lab[name].port_guids()
+    assert card["ports"][0]["counters"]["port_rcv_pkts"] > 0
 
 
 @MIXED
