@@ -197,7 +197,9 @@ static void take_pages(struct direct_pool *direct, struct cursor *rest,
 		}
 		if (!--rest->nents)
 			break;
-		sg = sg_next(sg);
+		/* sg_next() is a call for each page too. */
+		if (sg_is_chain(++sg))
+			sg = sg_chain_ptr(sg);
 		from = sg_dma_address(sg);
 		if (from == end)
 			continue;
