@@ -25,11 +25,11 @@ static void versions_are_ordered_by_their_parts(struct kunit *test)
 	static const struct linof_mlx_version rising[] = {
 		{ 3, 65535, 65535 }, { 4, 7, 600 }, { 4, 8, 199 }, { 4, 8, 200 }, { 4, 10, 0 },
 	};
+	const struct linof_mlx_model *model = linof_mlx_model_of(0x6278);
 
 	/* This card's lowest is the fourth. */
 	for (size_t i = 0; i < ARRAY_SIZE(rising); i++)
-		KUNIT_EXPECT_EQ(test, linof_mlx_too_old(linof_mlx_model_of(0x6278), &rising[i]),
-				i < 3);
+		KUNIT_EXPECT_EQ(test, linof_mlx_too_old(model, &rising[i]), i < 3);
 }
 
 static struct kunit_case firmware_cases[] = {
