@@ -179,37 +179,42 @@ static void take_pages(struct direct_pool *direct, struct cursor *rest,
 {
 	u64 *page = direct->pages, *full = page + direct->max_pages;
 	struct scatterlist *sg = rest->sg;
-	u64 from = sg_dma_address(sg) + rest->offset;
-	u64 unlisted = round_down(from, LINOF_FMR_PAGE_SIZE);
+	u64 iova = sg_dma_address(sg) + rest->offset;
+	u64 unlisted = round_down(iova, LINOF_FMR_PAGE_SIZE);
+	int nents = rest->nents;
+	u64 end;
 
-	buffer->iova = from;
-	buffer->length = 0;
 	rest->offset = 0;
 	for (;;) {
-		u64 end = sg_dma_address(sg) + sg_dma_len(sg);
-
-		for (; unlisted < end && page < full; unlisted += LINOF_FMR_PAGE_SIZE)
+		end = sg_dma_address(sg) + sg_dma_len(sg);
+		for (; unlisted < end; unlisted += LINOF_FMR_PAGE_SIZE) {
+			if (unlikely(page == full)) {
+				rest->offset = unlisted - sg_dma_address(sg);
+				end = unlisted;
+				goto done;
+			}
 			*page++ = unlisted;
-		buffer->length += min(end, unlisted) - from;
-		if (unlisted < end) {
-			rest->offset = unlisted - sg_dma_address(sg);
-			break;
 		}
-		if (!--rest->nents)
+		if (!--nents)
 			break;
 		/* sg_next() is a call for each page too. */
-		if (sg_is_chain(++sg))
+		if (unlikely(sg_is_chain(++sg)))
 			sg = sg_chain_ptr(sg);
-		from = sg_dma_address(sg);
-		if (from == end)
+		if (sg_dma_address(sg) == end)
 			continue;
-		if (!IS_ALIGNED(from | end, LINOF_FMR_PAGE_SIZE))
+		if (!IS_ALIGNED(sg_dma_address(sg) | end, LINOF_FMR_PAGE_SIZE))
 			break;
-		unlisted = from;
+		unlisted = sg_dma_address(sg);
 	}
+done:
 	rest->sg = sg;
+	rest->nents = nents;
 	buffer->pages = direct->pages;
 	buffer->page_count = page - direct->pages;
+	buffer->iova = iova;
+	/* Only the first page and the last can be part full. */
+	buffer->length = (u64)buffer->page_count * LINOF_FMR_PAGE_SIZE -
+			 iova % LINOF_FMR_PAGE_SIZE - (unlisted - end);
 }
 
 static bool is_clean(const struct direct_pool *direct, const struct region *region)
