@@ -56,7 +56,9 @@ static int take(int listener, const char *transport, const struct request *reque
 {
 	int fd = libc()->accept4(listener, request->address, request->length, request->flags);
 
-	if (fd >= 0 && log_settings.min_level <= SUMMARY) {
+	if (fd < 0)
+		return -1;
+	if (log_settings.min_level <= SUMMARY) {
 		struct endpoint local = local_endpoint(fd);
 
 		say(SUMMARY, "accept on %s: %s (the client chose)", endpoint_text(&local).chars,
@@ -70,10 +72,11 @@ static int take_tcp_without_blocking(int listener, const struct request *request
 	bool locked = take_turn();
 	int ready = libc()->poll(&(struct pollfd){ .fd = listener, .events = POLLIN }, 1, 0);
 	int fd = ready > 0 ? take(listener, "TCP", request) : fail(EAGAIN);
+	int error = errno;
 
 	if (locked)
 		pthread_mutex_unlock(turn);
-	return fd;
+	return fd < 0 ? fail(error) : fd;
 }
 
 /* The two take turns at being asked first, so that neither kind of client starves. */

@@ -90,7 +90,7 @@ static ino_t socket_inode(int fd)
 {
 	int saved = errno;
 	struct stat status;
-	bool is_socket = !fstat(fd, &status) && S_ISSOCK(status.st_mode);
+	bool is_socket = fd >= 0 && !fstat(fd, &status) && S_ISSOCK(status.st_mode);
 
 	errno = saved;
 	return is_socket ? status.st_ino : 0;

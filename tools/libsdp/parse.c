@@ -60,11 +60,15 @@ static char *cut(char *at)
 	return trimmed(at + 1);
 }
 
-static int index_in(const char *word, const char *const *names)
+/* Returns the next word's place in @names, or -1. */
+static int next_keyword(struct parser *parser, const char *const *names, const char *expected)
 {
+	const char *word = next_word(parser);
+
 	for (int i = 0; names[i]; i++)
 		if (!strcasecmp(word, names[i]))
 			return i;
+	refuse(parser, expected, word);
 	return -1;
 }
 
@@ -135,15 +139,14 @@ static bool parse_use(struct parser *parser, struct rule *rule)
 {
 	static const char *const transports[] = { "tcp", "sdp", "both", NULL };
 	static const char *const roles[] = { "server", "client", "listen", "connect", NULL };
-	const char *transport = next_word(parser), *role = next_word(parser);
+	int transport = next_keyword(parser, transports, "sdp, tcp or both");
+	int role = transport < 0 ? -1 : next_keyword(parser, roles, "server or client");
 	char *network, *ports;
 
-	if (index_in(transport, transports) < 0)
-		return refuse(parser, "sdp, tcp or both", transport);
-	if (index_in(role, roles) < 0)
-		return refuse(parser, "server or client", role);
-	rule->transport = index_in(transport, transports);
-	rule->role = index_in(role, roles) % 2;
+	if (role < 0)
+		return false;
+	rule->transport = transport;
+	rule->role = role % 2;
 	rule->program = next_word(parser);
 	if (!*rule->program || strchr(rule->program, '/'))
 		return refuse(parser, "a program's name without its folder", rule->program);
@@ -158,11 +161,11 @@ static bool parse_use(struct parser *parser, struct rule *rule)
 static bool parse_destination(struct parser *parser, struct log_settings *log)
 {
 	static const char *const destinations[] = { "stderr", "syslog", "file", NULL };
-	const char *word = next_word(parser);
+	int destination = next_keyword(parser, destinations, "stderr, syslog or file");
 
-	if (index_in(word, destinations) < 0)
-		return refuse(parser, "stderr, syslog or file", word);
-	log->destination = index_in(word, destinations);
+	if (destination < 0)
+		return false;
+	log->destination = destination;
 	if (log->destination != TO_FILE)
 		return true;
 	log->file = next_word(parser);

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from lab.report import LabError
 
-from . import measure, report, rows
+from . import measure, report, rows, sdp
 
 
 def _arguments() -> argparse.Namespace:
@@ -30,6 +30,8 @@ def _arguments() -> argparse.Namespace:
 def main() -> None:
     arguments = _arguments()
     chosen = rows.select(arguments.rows)
+    of_sdp = [row for row in chosen if sdp.is_of_sdp(row)]
+    chosen = [row for row in chosen if row not in of_sdp]
     outcomes = []
     conditions: dict[str, object] = {"rounds": arguments.rounds}
     for card in dict.fromkeys(row.card for row in chosen):
@@ -37,6 +39,10 @@ def main() -> None:
         with measure.running(on_card) as bench:
             outcomes += [bench.measure(row, arguments.rounds) for row in on_card]
             conditions.update(bench.conditions())
+    if of_sdp:
+        more, sdp_conditions = sdp.measure(of_sdp, arguments.rounds)
+        outcomes += more
+        conditions.update(sdp_conditions)
     print(report.as_text(outcomes, conditions))
     arguments.json.write_text(json.dumps(report.as_json(outcomes, conditions), indent=1) + "\n")
 

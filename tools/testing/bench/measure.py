@@ -71,9 +71,12 @@ class Bench:
         self._lab.wait_for(f"{node.name} to fall idle",
                            lambda: self._executed_in(node, QUIET_SECONDS) < QUIET_INSTRUCTIONS, 30)
 
+    def _peer_of(self, node: Node) -> Node:
+        return self._peer
+
     def _run(self, row: Row, node: Node, count: int) -> Reading:
         """The cost of one run, with the work that it leaves behind when its command ends."""
-        runner, other = (self._peer, node) if row.on_peer else (node, self._peer)
+        runner, other = (self._peer_of(node), node) if row.on_peer else (node, self._peer_of(node))
         self._settle(node)
         before = self._read(node)
         runner.run(row.command.format(count=count, other=other.ip))
@@ -92,25 +95,29 @@ class Bench:
             return [(row, ours), (dataclasses.replace(row, command=row.baseline.command), ours)]
         return [(row, ours), (row, theirs)]
 
-    def measure(self, row: Row, rounds: int) -> Outcome:
+    def _costs(self, sides: Sequence[tuple[Row, Node]], rounds: int) -> list[list[Reading]]:
+        """Each side's cost of a unit, round by round."""
+        row = sides[0][0]
         say(f"measuring {row.name}")
         few = row.count // SHORT_SHARE
         # Not counted: it fills the page cache, resolves the neighbour and finds the path.
-        sides = self._sides(row)
         for load, node in sides:
             self._run(load, node, few)
         idle = {node.name: self._idle_rate(node) for node in self._nodes}
 
-        costs: list[list[Reading]] = [[], []]
+        costs: list[list[Reading]] = [[] for _ in sides]
         for number in range(rounds):
-            for side in (1, 0) if number % 2 else (0, 1):
+            for side in sorted(range(len(sides)), reverse=bool(number % 2)):
                 load, node = sides[side]
                 short = self._run(load, node, few)
                 long = self._run(load, node, few + row.count)
                 costs[side].append(per_unit(long, short, row.count, idle[node.name]))
         if problems := self._lab.new_problems():
             raise LabError("\n".join([f"{row.name} did not run cleanly:", *problems]))
-        return Outcome(row, costs[0], costs[1])
+        return costs
+
+    def measure(self, row: Row, rounds: int) -> Outcome:
+        return Outcome(row, *self._costs(self._sides(row), rounds))
 
 
 @contextlib.contextmanager

@@ -97,6 +97,20 @@ ROWS += _MEMFREE + [replace(row, name=row.name.replace("srp", "srp-pooled"),
                     for row in _MEMFREE if "srp-4k" in row.name]
 
 
+def _sdp_row(name: str, unit: str, count: int, mode: str, limit: float, on_peer: bool) -> Row:
+    """sdp.py runs these, and has the in-tree node run the baseline."""
+    command = f"sdpconnect {mode} --bare -n {{count}} {{other}}"
+    return Row(name, unit, count, command, on_peer,
+               baseline=Baseline("TCP", f"{command} --tcp", limit))
+
+
+ROWS += [
+    _sdp_row("sdp-send", "MiB", 32, "client", 0.5, on_peer=False),
+    _sdp_row("sdp-receive", "MiB", 32, "client", 0.5, on_peer=True),
+    _sdp_row("sdp-round-trip", "round trip", 1000, "pingpong", 0.7, on_peer=False),
+]
+
+
 def select(words: Sequence[str]) -> list[Row]:
     """The rows whose names begin with any of the words; all of them for no words."""
     prefixes = tuple(part for word in words for part in word.lower().replace(",", " ").split())

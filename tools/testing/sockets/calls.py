@@ -70,7 +70,8 @@ def pending_error(sock: Socket) -> str:
 
 
 def set_timeout(sock: Socket, option: int, seconds: float) -> None:
-    sock.setsockopt(socket.SOL_SOCKET, option, struct.pack("ll", *divmod(int(seconds * 1e6), 10**6)))
+    timeval = struct.pack("ll", *divmod(int(seconds * 1e6), 10**6))
+    sock.setsockopt(socket.SOL_SOCKET, option, timeval)
 
 
 def set_linger(sock: Socket, seconds: int) -> None:

@@ -9,7 +9,7 @@ import subprocess
 import tempfile
 from socket import MSG_OOB, MSG_WAITALL, SHUT_WR
 
-from .calls import pattern, poll, read_all
+from .calls import outcome, pattern, poll, read_all
 from .trial import Trial, scenario
 
 
@@ -70,7 +70,7 @@ def exec_with_the_socket_as_stdio(t: Trial) -> None:
     listener = t.listener()
     a, b = t.client_of(listener), t.accept(listener)
     t.do("send", lambda: (a.send(b"echo"), a.shutdown(SHUT_WR)))
-    t.do("cat", lambda: subprocess.call(["cat"], stdin=b, stdout=b))
+    t.do("cat", lambda: subprocess.call(["cat"], stdin=b.fileno(), stdout=b.fileno()))
     b.close()
     t.do("recv", read_all, a)
     t.do("the parent still listens", lambda: (t.client_of(listener), t.accept(listener))[1])
@@ -122,3 +122,27 @@ def splice(t: Trial) -> None:
     t.do("close", a.close)
     t.do("at the end", os.splice, b.fileno(), into, 99)
     t.do("the pipe", os.read, out, 99)
+
+
+@scenario
+def daemon_closes_what_it_does_not_know(t: Trial) -> None:
+    listener = t.listener()
+
+    def serve() -> int:
+        first = max(fd for fd in map(int, os.listdir("/proc/self/fd")) if fd < 100) + 1
+        os.closerange(first, 4096)
+        for fd in range(first, 1024):
+            outcome(os.close, fd)
+        return t.accept(listener).send(b"served")
+
+    client = t.client_of(listener)
+    t.in_child("serve", serve)
+    t.do("recv", read_all, client)
+
+
+@scenario
+def workers_share_a_blocking_listener(t: Trial) -> None:
+    listener = t.listener()
+    workers = [t.meanwhile(lambda: t.accept(listener).send(b"x")) for _ in range(4)]
+    t.do("each client is served", lambda: [t.client_of(listener).recv(1) for _ in workers])
+    t.do("by a worker of its own", lambda: [wait() for wait in workers])

@@ -74,6 +74,7 @@ def bad_buffers_lose_nothing(t: Trial) -> None:
 def many_small_writes_wait_for_the_reader(t: Trial) -> None:
     a, b = t.pair(watched=False)
     t.do("send", lambda: sum(a.send(pattern(3, 3 * n)) for n in range(400)))
+    t.do("all are there", b.recv, 1200, MSG_WAITALL | MSG_PEEK)
     t.watch(b=b)
     t.do("recv", b.recv, 1200, MSG_WAITALL)
 
@@ -143,7 +144,8 @@ def recv_is_cut_short(t: Trial) -> None:
 def send_is_cut_short(t: Trial) -> None:
     a, b = t.pair(watched=False)
     a.setsockopt(SOL_SOCKET, SO_SNDBUF, 65536)
-    data, sent = pattern(16 * MIB), []
+    data = pattern(16 * MIB)
+    sent: list[int] = []
 
     def send() -> bool:
         sent.append(raw("send", a.fileno(), data[sum(sent):], len(data) - sum(sent), 0))

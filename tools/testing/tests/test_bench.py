@@ -83,8 +83,8 @@ def test_rows_are_chosen_by_the_beginnings_of_their_names():
     assert rows.select([]) == rows.select([" "]) == rows.ROWS
     assert [row.name for row in rows.select(["CM-a,\tsrp-4k\r\n", "srp-4k-depth-1"])] == [
         "srp-4k-depth-1", "srp-4k-depth-32", "cm-accept"]
-    with pytest.raises(LabError, match="'sdp'; the rows are ipoib-tcp-send"):
-        rows.select(["sdp"])
+    with pytest.raises(LabError, match="'nfs'; the rows are ipoib-tcp-send"):
+        rows.select(["nfs"])
 
 
 def test_a_row_with_a_baseline_is_judged_against_it():

@@ -33,8 +33,8 @@ def connect(tmp_path):
         file = tmp_path / "libsdp.conf"
         file.write_bytes(rules if isinstance(rules, bytes) else rules.encode())
         programs = build.programs()
-        calls = "".join(f"LD_PRELOAD={programs}/libsdp.so $AS {programs}/sdpconnect client -t {peer}\n"
-                        for peer in peers)
+        calls = "".join(f"LD_PRELOAD={programs}/libsdp.so $AS {programs}/sdpconnect client -t "
+                        f"{peer}\n" for peer in peers)
         return tool(["sh", "-c", f"exec 2>&1; cp {root.host_path(file)} /tmp/rules\n"
                      f"export LIBSDP_CONFIG_FILE=/tmp/rules\n{before}\n{calls}{after}\ntrue"])
     return run

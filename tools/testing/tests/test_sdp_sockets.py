@@ -4,18 +4,18 @@ import pytest
 
 from labs import DEBUG, MIXED
 
-SOCKETS = "cd /src/tools/testing && python3 -m sockets"
+COMPARE = "python3 -m sockets compare /tmp/tcp.json"
 
 
 def sdp_connections(node):
     return int(node.out("awk '$1 == \"passive_opens\" { print $2 }' /proc/net/sdpstats"))
 
 
-def compare(node, options, how="--sdp", environment=""):
-    node.run(f"modprobe ib_sdp && {SOCKETS} record /tmp/tcp.json {options}", timeout=900)
+def compare(node, options, command=f"{COMPARE} --sdp"):
+    node.run("modprobe ib_sdp && cd /src/tools/testing && "
+             f"python3 -m sockets record /tmp/tcp.json {options}", timeout=900)
     before = sdp_connections(node)
-    result = node.run(f"export {environment or 'PATH'}; {SOCKETS} compare /tmp/tcp.json {options} "
-                      f"{how}", check=False, timeout=900)
+    result = node.run(f"cd /src/tools/testing && {command} {options}", check=False, timeout=900)
     print(result.stdout, result.stderr)
     assert result.status == 0, "the differences are in the captured output"
     assert sdp_connections(node) - before >= int(result.stdout.split()[0]) / 2
@@ -39,6 +39,23 @@ def test_behaves_as_tcp_over_ipv6(lab):
 @pytest.mark.slow
 def test_many_random_sequences(lab):
     compare(lab["a"], "--only 'random_*' --seeds 150")
+
+
+# TCP's bind() cannot see SDP's ports, and a client with "both" does not wait for a full queue.
+NOT_UNDER_LIBSDP = {"sdp": "sharing_a_port,server_restarts_*", "both": "backlog,server_restarts_*"}
+
+
+@MIXED
+@pytest.mark.harmless
+@pytest.mark.parametrize("rule, only", [
+    ("both", "d*,epoll_*,accept_*,waiting_*,nonblocking_*,child_*,exec_*,options_*"),
+    pytest.param("both", "*", marks=pytest.mark.slow),
+    pytest.param("sdp", "*", marks=pytest.mark.slow)], ids=["quick", "both", "sdp"])
+def test_behaves_as_tcp_under_libsdp(lab, rule, only):
+    lab["a"].run("cat >/tmp/rules", f"use {rule} server * *:*\nuse {rule} client * *:*".encode())
+    compare(lab["a"], f"--seeds 2 --only '{only}' --skip '{NOT_UNDER_LIBSDP[rule]}'",
+            "LD_PRELOAD=/opt/lab/libsdp.so LIBSDP_CONFIG_FILE=/tmp/rules "
+            f"LIBSDP_CONNECT_TIMEOUT_MS=60000 {COMPARE}")
 
 
 @DEBUG

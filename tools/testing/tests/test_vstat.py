@@ -116,4 +116,5 @@ def test_refuses_a_bad_command_line():
 def test_is_installed_with_its_manual():
     files = tool(["sh", "-c", 'make -s install-tools O="$0" DESTDIR="/a b" PREFIX=/usr && '
                   'find "/a b" -type f', str(build.programs())]).splitlines()
-    assert {"/a b/usr/bin/vstat", "/a b/usr/share/man/man1/vstat.1"} <= set(files)
+    assert {"/a b/usr/bin/vstat", "/a b/usr/share/man/man1/vstat.1",
+            "/a b/usr/lib/libsdp.so", "/a b/usr/share/man/man5/libsdp.conf.5"} <= set(files)
