@@ -86,8 +86,8 @@ static int take_either(int listener, int twin, bool blocking, const struct reque
 	unsigned int first = calls++;
 	int fd = -1;
 
-	for (unsigned int i = first; i != first + 2; i++) {
-		if (i % 2)
+	for (unsigned int i = 0; i < 2; i++) {
+		if ((first + i) % 2)
 			fd = take(twin, "SDP", request);
 		else if (blocking)
 			fd = take_tcp_without_blocking(listener, request);

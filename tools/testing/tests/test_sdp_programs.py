@@ -6,7 +6,7 @@ import re
 import pytest
 
 from lab.lab import tool
-from labs import INFINIHOST, MIXED
+from labs import INFINIHOST, MIXED, PAIR
 
 PRELOAD = "LD_PRELOAD=/opt/lab/libsdp.so LIBSDP_CONFIG_FILE=/tmp/libsdp.conf"
 # No busy host may make a client give SDP up.
@@ -119,7 +119,7 @@ def test_qperf(lab, ends, tmp_path):
     assert re.search(r"sdp_bw:\s+bw\s+=\s+[1-9].*sdp_lat:\s+latency\s+=\s+[1-9]", said, re.S), said
 
 
-@INFINIHOST
+@PAIR
 @pytest.mark.slow
 def test_iperf3(lab, ends, tmp_path):
     client, server = ends
@@ -129,7 +129,7 @@ def test_iperf3(lab, ends, tmp_path):
     assert "iperf Done" in said and ": TCP" not in log(client)
 
 
-@INFINIHOST
+@PAIR
 @pytest.mark.slow
 def test_openssh(lab, ends, tmp_path):
     client, server = ends
@@ -155,7 +155,7 @@ http {
 """
 
 
-@INFINIHOST
+@PAIR
 @pytest.mark.slow
 def test_nginx_with_sendfile_and_as_a_proxy(lab, ends, tmp_path):
     client, server = ends
@@ -175,7 +175,7 @@ def test_nginx_with_sendfile_and_as_a_proxy(lab, ends, tmp_path):
     assert server.out("cat /tmp/nginx.log") == ""
 
 
-@INFINIHOST
+@PAIR
 @pytest.mark.slow
 def test_redis(lab, ends, tmp_path):
     client, server = ends
@@ -216,7 +216,7 @@ public class Echo {
 """
 
 
-@INFINIHOST
+@PAIR
 @pytest.mark.slow
 def test_openjdk(lab, ends, tmp_path):
     client, server = ends
