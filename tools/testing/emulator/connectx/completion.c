@@ -28,21 +28,6 @@ enum {
 	CQE_OPCODE = FIELD(0x1c, 4, 0),
 };
 
-static const u8 syndromes[] = {
-	[STATUS_LOCAL_LENGTH] = 0x01,
-	[STATUS_LOCAL_OPERATION] = 0x02,
-	[STATUS_LOCAL_PROTECTION] = 0x04,
-	[STATUS_FLUSHED] = 0x05,
-	[STATUS_BIND] = 0x06,
-	[STATUS_BAD_RESPONSE] = 0x10,
-	[STATUS_LOCAL_ACCESS] = 0x11,
-	[STATUS_REMOTE_INVALID_REQUEST] = 0x12,
-	[STATUS_REMOTE_ACCESS] = 0x13,
-	[STATUS_REMOTE_OPERATION] = 0x14,
-	[STATUS_RETRY_EXCEEDED] = 0x15,
-	[STATUS_RNR_RETRY_EXCEEDED] = 0x16,
-};
-
 static const u8 receive_opcodes[] = {
 	[OP_WRITE_IMMEDIATE] = 0,
 	[OP_SEND] = 1,
@@ -52,8 +37,8 @@ static const u8 receive_opcodes[] = {
 
 static void describe_checksums(struct connectx *card, const struct completion *completion, u8 *cqe)
 {
-	struct cx_verdict verdict = cx_inspect_datagram(completion->payload,
-							completion->payload_length);
+	struct mlx_verdict verdict = mlx_inspect_datagram(completion->payload,
+							  completion->payload_length);
 
 	put_field(cqe, CQE_IPV4, verdict.ipv4);
 	put_field(cqe, CQE_IPV6, verdict.ipv6);
@@ -65,7 +50,7 @@ static void describe_checksums(struct connectx *card, const struct completion *c
 	if (verdict.ip_ok && verdict.transport_ok) {
 		put_field(cqe, CQE_TRANSPORT_OK, 1);
 		put_field(cqe, CQE_CHECKSUM, 0xffff);
-		++*card->count.checksums_verified;
+		++*card->mlx.count.checksums_verified;
 	}
 }
 
@@ -81,32 +66,33 @@ static void describe_receive(struct cx_qp *qp, const struct completion *completi
 	put_field(cqe, CQE_SOURCE_QPN, completion->source_qpn);
 	put_field(cqe, CQE_SL, completion->sl);
 	put_field(cqe, CQE_SLID, completion->slid);
-	if (qp->qp.attr.type == QP_UD && qp->card->profile.ipoib_checksums)
+	if (qp->mlx.qp.attr.type == QP_UD && qp->card->mlx.ipoib_checksums)
 		describe_checksums(qp->card, completion, cqe);
 }
 
 void cx_complete(struct qp *engine_qp, const struct completion *completion)
 {
 	struct cx_qp *qp = cx_qp_of(engine_qp);
-	struct cx_cq *cq = completion->is_send ? qp->send_cq : qp->receive_cq;
+	struct mlx_cq *cq = completion->is_send ? qp->mlx.send_cq : qp->mlx.receive_cq;
 	bool failed = completion->status != STATUS_SUCCESS;
-	u8 cqe[CX_ENTRY_SIZE] = {};
+	u8 cqe[MLX_ENTRY_SIZE] = {};
 
-	put_field(cqe, CQE_QPN, qp->number);
+	put_field(cqe, CQE_QPN, qp->mlx.number);
 	put_field(cqe, CQE_WQE_INDEX, completion->index);
 	put_field(cqe, CQE_IS_SEND, completion->is_send);
 	if (completion->is_send)
-		put_field(cqe, CQE_OPCODE, cx_send_completed(qp, completion));
+		put_field(cqe, CQE_OPCODE, mlx_send_completed(&qp->mlx, completion));
 	else if (!failed)
 		describe_receive(qp, completion, cqe);
 
 	if (failed) {
 		put_field(cqe, CQE_OPCODE, OPCODE_ERROR);
-		put_field(cqe, CQE_SYNDROME, syndromes[completion->status]);
+		put_field(cqe, CQE_SYNDROME, mlx_syndromes[completion->status]);
 		cx_count_error(qp->card, completion);
 	} else {
 		put_field(cqe, CQE_LENGTH, completion->length);
 	}
-	if (!cx_cq_push(cq, cqe, failed || completion->solicited, qp->privileged))
+	if (!cx_cq_push(container_of(cq, struct cx_cq, mlx), cqe, failed || completion->solicited,
+			qp->mlx.privileged))
 		qp_fail_soon(engine_qp);
 }

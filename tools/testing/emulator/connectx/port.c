@@ -1,12 +1,11 @@
 // SPDX-License-Identifier: GPL-2.0
 /* The commands that concern ports and management. */
 #include "connectx/connectx.h"
+#include "fabric/mad.h"
 
 #define DATA_LANES 8
 #define PORT_TYPE_INFINIBAND 1
 #define WIDTHS_1X_4X 3
-#define MAD_IGNORE_MKEY BIT(0)
-#define MAD_HAS_SOURCE BIT(2)
 
 enum {
 	QUERY_TYPES = FIELD(0x00, 25, 24),
@@ -25,24 +24,13 @@ enum {
 	SET_CHANGES_LANES = FLAG(0x00, 21),
 	SET_MTU = FIELD(0x00, 15, 12),
 	SET_LANES = FIELD(0x00, 7, 4),
-	SET_CLEARS_QKEY_VIOLATIONS = FLAG(0x00, 0),
-	SET_CAPABILITIES = WORD(0x04),
 };
-
-static struct port *find_port(struct mlx_command *command, u8 number)
-{
-	struct port *port = node_port(&card_of(command)->adapter.node, number);
-
-	if (!port)
-		refuse(command, MLX_BAD_PARAMETER, "bad-index", "there is no port %u", number);
-	return port;
-}
 
 enum mlx_status cx_query_port(struct mlx_command *command)
 {
 	u8 *mailbox = command->output;
 
-	if (!find_port(command, command->modifier))
+	if (!mlx_find_port(command, command->modifier))
 		return MLX_BAD_PARAMETER;
 	put_field(mailbox, QUERY_TYPES, PORT_TYPE_INFINIBAND);
 	put_field(mailbox, QUERY_MTU, MTU_4096);
@@ -58,7 +46,7 @@ enum mlx_status cx_query_port(struct mlx_command *command)
 
 enum mlx_status cx_query_port_guid(struct mlx_command *command)
 {
-	const struct port *port = find_port(command, command->modifier >> 8);
+	const struct port *port = mlx_find_port(command, command->modifier >> 8);
 
 	if (!port)
 		return MLX_BAD_PARAMETER;
@@ -74,7 +62,7 @@ enum mlx_status cx_set_port(struct mlx_command *command)
 	bool changes_lanes = get_field(mailbox, SET_CHANGES_LANES);
 	u32 mtu = get_field(mailbox, SET_MTU);
 	u32 lanes = get_field(mailbox, SET_LANES);
-	struct port *port = find_port(command, command->modifier);
+	struct port *port = mlx_find_port(command, command->modifier);
 
 	if (!port)
 		return MLX_BAD_PARAMETER;
@@ -89,49 +77,52 @@ enum mlx_status cx_set_port(struct mlx_command *command)
 		port->set.mtu_cap = mtu;
 	if (changes_lanes)
 		port->set.vl_cap = 1 + __builtin_ctz(lanes);
-	if (get_field(mailbox, SET_CLEARS_QKEY_VIOLATIONS))
-		port->set.qkey_violations = 0;
-	port_set_capabilities(port, get_field(mailbox, SET_CAPABILITIES));
-	return MLX_OK;
-}
-
-static enum mlx_status set_open(struct mlx_command *command, bool open)
-{
-	struct port *port = find_port(command, command->modifier);
-
-	if (!port)
-		return MLX_BAD_PARAMETER;
-	port_set_open(port, open);
+	mlx_set_port(port, mailbox);
 	return MLX_OK;
 }
 
 enum mlx_status cx_init_port(struct mlx_command *command)
 {
-	return set_open(command, true);
-}
+	struct port *port = mlx_find_port(command, command->modifier);
 
-enum mlx_status cx_close_port(struct mlx_command *command)
-{
-	return set_open(command, false);
+	if (!port)
+		return MLX_BAD_PARAMETER;
+	port_set_open(port, true);
+	return MLX_OK;
 }
 
 enum mlx_status cx_set_node(struct mlx_command *command)
 {
-	memcpy(card_of(command)->adapter.node.description, command->input, NODE_DESCRIPTION_SIZE);
+	memcpy(card_of(command)->mlx.adapter.node.description, command->input, NODE_DESCRIPTION_SIZE);
 	return MLX_OK;
 }
 
-/* The MAD may come from the wire, so a bad one is no violation. */
+/* The port that a subnet manager's Set is for, or NULL if the MAD is anything else. */
+static struct port *port_being_set(struct port *arrival, const u8 *mad)
+{
+	u32 number = get_be32(mad + MAD_MODIFIER) & 0xff;
+
+	if ((mad[MAD_CLASS] != CLASS_SUBNET && mad[MAD_CLASS] != CLASS_SUBNET_DIRECTED) ||
+	    mad[MAD_METHOD] != METHOD_SET)
+		return NULL;
+	if (get_be16(mad + MAD_ATTRIBUTE) == ATTRIBUTE_PORT_INFO && number)
+		return node_port(arrival->node, number);
+	return arrival;
+}
+
 enum mlx_status cx_mad_ifc(struct mlx_command *command)
 {
-	bool check_mkey = !(command->opcode_modifier & MAD_IGNORE_MKEY);
-	struct port *port = find_port(command, command->modifier);
+	struct connectx *card = card_of(command);
+	struct port *port = node_port(&card->mlx.adapter.node, (u8)command->modifier);
+	struct port_settings before;
+	enum mlx_status status;
 
-	if (!(command->opcode_modifier & MAD_HAS_SOURCE))
-		command->input_size = MAD_SIZE;
+	port = port && card->third_generation ? port_being_set(port, command->input) : NULL;
 	if (!port)
-		return MLX_BAD_PARAMETER;
-	if (port_process_mad(port, check_mkey, command->input, command->output) == MAD_REFUSED)
-		return MLX_BAD_PACKET;
-	return MLX_OK;
+		return mlx_mad_ifc(command);
+	before = port->set;
+	status = mlx_mad_ifc(command);
+	if (!status)
+		cx_report_changes(card, port, &before, command->input);
+	return status;
 }

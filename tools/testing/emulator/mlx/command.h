@@ -22,6 +22,7 @@ enum mlx_status {
 	MLX_BAD_INDEX = 0x0a,
 	MLX_ICM_ERROR = 0x0c,
 	MLX_BAD_QP_STATE = 0x10,
+	MLX_NO_ATTACHED_MEMORY = 0x22,
 	MLX_BAD_PACKET = 0x30,
 	MLX_BAD_SIZE = 0x40,
 };
@@ -29,8 +30,9 @@ enum mlx_status {
 /* How far the driver has brought the card. Each is a bit, so that sets can be made. */
 enum mlx_phase {
 	PHASE_BOOT = BIT(0),		/* after a reset */
-	PHASE_FIRMWARE = BIT(1),	/* after RUN_FW */
+	PHASE_FIRMWARE = BIT(1),	/* after RUN_FW, or SYS_EN */
 	PHASE_OPEN = BIT(2),		/* after INIT_HCA */
+	PHASE_RUNNING = PHASE_FIRMWARE | PHASE_OPEN,
 };
 
 struct mlx_command;
@@ -64,7 +66,9 @@ struct mlx_command {
 };
 
 struct hcr_model {
-	const struct mlx_command_type *commands;	/* ends with a nameless entry */
+	/* Lists that end with a nameless entry. The first match counts. */
+	const struct mlx_command_type *commands[4];
+	bool lacks_toggle;
 	/* Reports the end of a command that asked for an event. */
 	void (*send_event)(const struct mlx_command *command, enum mlx_status status);
 };
@@ -81,6 +85,9 @@ void hcr_init(struct hcr *hcr, struct pci_device *pci, const struct hcr_model *m
 void hcr_reset(struct hcr *hcr);
 /* Writes one aligned word. A command has ended by the time its go bit is written. */
 void hcr_write(struct hcr *hcr, u32 offset, u32 value);
+
+/* For QUERY_FW: reports @version, unless a fault has given the card another. */
+void report_firmware_version(struct mlx_command *command, struct firmware_version version);
 
 /* Reports that @command breaks @rule, and returns @status. */
 enum mlx_status refuse(const struct mlx_command *command, enum mlx_status status, const char *rule,
