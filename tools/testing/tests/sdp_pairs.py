@@ -66,6 +66,32 @@ def slow_reader():
     until(lambda: all(int(row(end)["memory"]) == 192 * KIB for end in (left, right)))
 
 
+def late_reader():
+    """A closed socket that stops waiting for its peer's close costs that peer nothing."""
+    left, right = pair()
+    left.setsockopt(socket.IPPROTO_TCP, socket.TCP_LINGER2, 1)
+    left.send(b"last words")
+    left.close()
+    until(lambda: not table())
+    assert right.getsockopt(socket.SOL_SOCKET, socket.SO_ERROR) == 0
+    assert read(right, 100) == b"last words"
+    assert error_of(right.send, b"x") == "EPIPE"
+
+
+def accounting():
+    """Receive buffers are allocated by kernel threads, but the program pays."""
+    os.unshare(os.CLONE_NEWNS)
+    shell("mount --make-rprivate / && mount -t cgroup2 none /mnt && mkdir /mnt/sdp && "
+          "echo +memory >/mnt/cgroup.subtree_control")
+    Path("/mnt/sdp/cgroup.procs").write_text("0")
+    try:
+        ends = [pair() for _ in range(5)]
+        assert int(Path("/mnt/sdp/memory.current").read_text()) > 2 * len(ends) * 192 * KIB
+    finally:
+        Path("/mnt/cgroup.procs").write_text("0")
+        os.rmdir("/mnt/sdp")
+
+
 def free_memory():
     """With the pages that each processor keeps at hand, which MemFree leaves out."""
     lines = [line.split() for line in Path("/proc/zoneinfo").read_text().splitlines()]

@@ -8,7 +8,7 @@ from labs import DEBUG, MIXED, PAIR
 CARD = "/sys/class/infiniband/*/device"
 PORT = 5027
 WITH_PEER = ["greetings", "stream", "urgent", "source", "cancel", "sink", "unpinned", "offences"]
-ON_ONE_HOST = ["zero_copy", "slow_reader", "ports", "namespaces"]
+ON_ONE_HOST = ["zero_copy", "slow_reader", "late_reader", "accounting", "ports", "namespaces"]
 KERNELS = [pytest.param("usual", marks=MIXED),
            pytest.param("debug", marks=[DEBUG, pytest.mark.slow])]
 TWO_HOSTS = pytest.mark.parametrize("other", [pytest.param("b", marks=[PAIR, pytest.mark.slow])])

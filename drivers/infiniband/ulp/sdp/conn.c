@@ -9,10 +9,11 @@ static bool set_state(struct sdp_sock *ssk, enum sdp_input input)
 {
 	u8 next = sdp_state_after(ssk->sk.sk_state, input);
 
+	if (!next)
+		return false;
 	/* poll() takes no lock, and must see all that led to the state. */
-	if (next)
-		smp_store_release(&ssk->sk.sk_state, next);
-	return next;
+	smp_store_release(&ssk->sk.sk_state, next);
+	return true;
 }
 
 /* Returns whether the state had a use for @input. */
@@ -62,14 +63,9 @@ void sdp_conn_abort(struct sdp_sock *ssk, int err)
 
 static int reset_error(const struct sdp_sock *ssk)
 {
-	switch (ssk->sk.sk_state) {
-	case TCP_SYN_SENT:
-		return ECONNREFUSED;
-	case TCP_CLOSE_WAIT:
-		return EPIPE;
-	default:
-		return ECONNRESET;
-	}
+	u8 state = ssk->sk.sk_state;
+
+	return state == TCP_SYN_SENT ? ECONNREFUSED : state == TCP_CLOSE_WAIT ? EPIPE : ECONNRESET;
 }
 
 void sdp_conn_reset_by_peer(struct sdp_sock *ssk)
@@ -153,6 +149,19 @@ void sdp_conn_poll(struct sdp_link *link)
 		queue_work(system_bh_wq, &link->poll_work);
 }
 
+/*
+ * Whether nothing is lost if the peer leaves now. One that has closed its socket
+ * does so when it tires of waiting, which is no error to a reader that lags.
+ */
+static bool may_part(const struct sdp_link *link)
+{
+	const struct sdp_sock *ssk = link->ssk;
+
+	if (ssk->sk.sk_state == TCP_CLOSE_WAIT)
+		return ssk->tx.written == ssk->tx.posted && !ssk->tx.lending;
+	return both_shut_down(ssk) && link->disconn_posted;
+}
+
 /* A DREQ can overtake the completions of what the peer sent before it. */
 static void hung_up(struct sdp_link *link)
 {
@@ -160,7 +169,7 @@ static void hung_up(struct sdp_link *link)
 
 	if (ssk->sk.sk_state != TCP_SYN_SENT)
 		sdp_conn_poll(link);
-	if (both_shut_down(ssk) && link->disconn_posted)
+	if (may_part(link))
 		sdp_conn_end(ssk, 0);
 	else
 		sdp_conn_reset_by_peer(ssk);
@@ -212,7 +221,9 @@ void sdp_conn_event(struct sdp_link *link, enum sdp_event event)
 		sdp_conn_watch_idle(ssk);
 		break;
 	case SDP_EV_ORPHAN:
-		if (link->posted_at_orphan == ssk->tx.posted)
+		if (link->disconn_delivered)
+			sdp_conn_end(ssk, 0);
+		else if (link->posted_at_orphan == ssk->tx.posted)
 			sdp_conn_abort(ssk, ETIMEDOUT);
 		else
 			sdp_conn_watch_orphan(ssk);

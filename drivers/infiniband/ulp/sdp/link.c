@@ -2,19 +2,25 @@
 /* The life of a link: its queues, its work items, and how it is taken apart. */
 #include "link.h"
 
+#include <linux/sched/mm.h>
+
 #define READ_DEPTH		4
 #define RNR_RETRY_LIMIT		6	/* 7 would be for ever */
 #define PSN_MASK		GENMASK(23, 0)
 #define ABORT_TIMEOUT		HZ
 #define DREP_TIMEOUT		(10 * HZ)
 
-struct sdp_buf *sdp_buf_alloc(void)
+/* The socket's cgroup pays, whoever calls. At its limit this fails, and kills nothing. */
+struct sdp_buf *sdp_buf_alloc(const struct sdp_sock *ssk)
 {
-	struct sdp_buf *buf = kzalloc(sizeof(*buf), GFP_KERNEL_ACCOUNT);
+	struct sdp_buf *buf = kzalloc(sizeof(*buf), GFP_KERNEL);
+	struct mem_cgroup *callers;
 
 	if (!buf)
 		return NULL;
-	buf->data = kmalloc(SDP_BUF_SIZE, GFP_KERNEL_ACCOUNT);
+	callers = set_active_memcg(ssk->memcg);
+	buf->data = kmalloc(SDP_BUF_SIZE, GFP_KERNEL_ACCOUNT | __GFP_RETRY_MAYFAIL | __GFP_NOWARN);
+	set_active_memcg(callers);
 	if (buf->data)
 		return buf;
 	kfree(buf);

@@ -175,7 +175,7 @@ bool sdp_link_wait(struct sdp_link *link, bool (*done)(struct sdp_link *link), i
 void sdp_link_insist(struct sdp_link *link, bool (*done)(struct sdp_link *link));
 void sdp_link_close(struct sdp_link *link);
 void sdp_link_put(struct sdp_link *link);
-struct sdp_buf *sdp_buf_alloc(void);
+struct sdp_buf *sdp_buf_alloc(const struct sdp_sock *ssk);
 void sdp_buf_free(struct sdp_buf *buf);
 void sdp_bufs_free(struct list_head *bufs);
 

@@ -86,6 +86,8 @@ struct sdp_sock *sdp_listen_spawn(struct sdp_sock *listener)
 	if (sk) {
 		__acquire(&sk->sk_lock.slock);
 		sdp_sock_init(sdp_sk(sk));
+		/* The listener holds it, so this cannot fail. */
+		mem_cgroup_tryget(listener->memcg);
 		sk->sk_state = TCP_CLOSE;
 		sk->sk_shutdown = 0;
 		sk->sk_ack_backlog = 0;

@@ -200,7 +200,7 @@ int sdp_rx_start(struct sdp_link *link)
 {
 	link->recv_cqe.done = received;
 	for (unsigned int i = 0; i < SDP_RECV_BUFS; i++) {
-		struct sdp_buf *buf = sdp_buf_alloc();
+		struct sdp_buf *buf = sdp_buf_alloc(link->ssk);
 		int err = buf ? post(link, buf) : -ENOMEM;
 
 		if (err)

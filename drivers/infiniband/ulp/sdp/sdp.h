@@ -144,6 +144,7 @@ struct sdp_sock {
 	/* A connection inherits these from its listener. */
 	int options[SDP_OPTIONS];
 	struct sdp_counters __percpu *counters;
+	struct mem_cgroup *memcg;	/* held; of the process that made the socket */
 
 	struct_group(own,
 		struct sdp_endpoint local;

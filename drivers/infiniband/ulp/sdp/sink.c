@@ -148,7 +148,7 @@ size_t sdp_sink_fetch(struct sdp_sock *ssk, struct iov_iter *to)
  */
 void sdp_sink_fetch_some(struct sdp_sock *ssk)
 {
-	struct sdp_buf *buf = ssk->rx.queued_bufs ? NULL : sdp_buf_alloc();
+	struct sdp_buf *buf = ssk->rx.queued_bufs ? NULL : sdp_buf_alloc(ssk);
 	struct sdp_pin pin;
 
 	if (buf && !sdp_pin_buf(&pin, ssk->link, buf, min(ssk->rx.offered, SDP_BUF_SIZE)) &&

@@ -309,6 +309,7 @@ struct proto sdp_proto = {
 static void sdp_destruct(struct sock *sk)
 {
 	sdp_rx_purge(sdp_sk(sk));
+	mem_cgroup_put(sdp_sk(sk)->memcg);
 }
 
 /* For a new socket, or a listener's clone. */
@@ -342,6 +343,7 @@ int sdp_create(struct net *net, struct socket *sock, int family, int protocol, i
 	sk->sk_destruct = sdp_destruct;
 	sk->sk_write_space = sdp_write_space;
 	sdp_sk(sk)->counters = sdp_counters_of(net);
+	sdp_sk(sk)->memcg = get_mem_cgroup_from_mm(current->mm);
 	sdp_sock_init(sdp_sk(sk));
 	sdp_options_init(sdp_sk(sk));
 	sdp_forget_source(sdp_sk(sk));

@@ -19,7 +19,7 @@ struct sdp_buf *sdp_tx_get_buf(struct sdp_sock *ssk)
 		list_del(&buf->node);
 		ssk->tx.spare_bufs--;
 	} else {
-		buf = sdp_buf_alloc();
+		buf = sdp_buf_alloc(ssk);
 		if (!buf)
 			return NULL;
 	}

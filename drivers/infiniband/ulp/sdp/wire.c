@@ -8,11 +8,11 @@
 #define VERSION		0x22
 #define MAJOR_VERSION	0xf0
 
-/* Where the fields are: in every message, after that, and in the two greetings. */
+/* Where the fields are: in every message, after that, in the greetings, and in the Hello only. */
 enum { OF_MID = 0, OF_FLAGS = 1, OF_BUFS = 2, OF_LEN = 4, OF_SEQ = 8, OF_ACK = 12 };
 enum { OF_SIZE = 16, OF_RKEY = 20, OF_ADDRESS = 24 };
-enum { OF_VERSION = 16, OF_IP_VERSION = 17, OF_MAX_ADVERTS = 19, OF_ACTUAL_SIZE = 20,
-       OF_DESIRED_SIZE = 20, OF_LOCAL_SIZE = 24, OF_PORT = 28, OF_SRC = 32, OF_DST = 48 };
+enum { OF_VERSION = 16, OF_IP_VERSION = 17, OF_MAX_ADVERTS = 19, OF_ACTUAL_SIZE = 20 };
+enum { OF_DESIRED_SIZE = 20, OF_LOCAL_SIZE = 24, OF_PORT = 28, OF_SRC = 32, OF_DST = 48 };
 
 /* Zero for what may not appear on the queue pair, such as pipelined mode's SinkAvail. */
 static const u8 header_sizes[U8_MAX + 1] = {

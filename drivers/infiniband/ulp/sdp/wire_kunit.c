@@ -107,23 +107,25 @@ static void greetings_are_checked(struct kunit *test)
 	KUNIT_EXPECT_FALSE(test, takes_ack_with(22, 0));
 }
 
-#define BSDH(mid, flags, len)	(mid), (flags), 0x01, 0x02, 0, 0, 0, (len), 3, 4, 5, 6, 7, 8, 9, 10
+/* A message with 0x0102 buffers, MSeq 0x03040506 and MSeqAck 0x0708090a. */
+#define BYTES(mid, flags, len, ...) \
+	{ (mid), (flags), 0x01, 0x02, 0, 0, 0, (len), 3, 4, 5, 6, 7, 8, 9, 10, __VA_ARGS__ }
 
 static const struct sample {
 	u8 bytes[40];
 	struct sdp_msg msg;
 } samples[] = {
-	{ { BSDH(0xff, 0, 16) }, { .mid = SDP_DATA } },
-	{ { BSDH(0xff, 3, 18), 'h', 'i' },
+	{ BYTES(0xff, 0, 16), { .mid = SDP_DATA } },
+	{ BYTES(0xff, 3, 18, 'h', 'i'),
 	  { .mid = SDP_DATA, .flags = SDP_OOB_PRESENT | SDP_OOB_PENDING, .payload = 2 } },
-	{ { BSDH(0x02, 0, 16) }, { .mid = SDP_DISCONN } },
-	{ { BSDH(0x03, 0, 16) }, { .mid = SDP_ABORT_CONN } },
-	{ { BSDH(0x04, 0, 16) }, { .mid = SDP_SEND_SM } },
-	{ { BSDH(0x06, 0, 20), 0, 1, 0, 2 }, { .mid = SDP_RDMA_RD_COMPL, .size = 0x10002 } },
-	{ { BSDH(0x08, 0, 16) }, { .mid = SDP_SRC_AVAIL_CANCEL } },
-	{ { BSDH(0x0b, 0, 20), 0, 2, 0, 0 }, { .mid = SDP_CH_RCV_BUF, .size = 0x20000 } },
-	{ { BSDH(0x0c, 0, 20), 0, 0, 0x80, 0 }, { .mid = SDP_CH_RCV_BUF_ACK, .size = 32768 } },
-	{ { BSDH(0xfe, 0, 33), 0, 0x10, 0, 0, 0xa, 0xb, 0xc, 0xd, 1, 2, 3, 4, 5, 6, 7, 8, 'x' },
+	{ BYTES(0x02, 0, 16), { .mid = SDP_DISCONN } },
+	{ BYTES(0x03, 0, 16), { .mid = SDP_ABORT_CONN } },
+	{ BYTES(0x04, 0, 16), { .mid = SDP_SEND_SM } },
+	{ BYTES(0x06, 0, 20, 0, 1, 0, 2), { .mid = SDP_RDMA_RD_COMPL, .size = 0x10002 } },
+	{ BYTES(0x08, 0, 16), { .mid = SDP_SRC_AVAIL_CANCEL } },
+	{ BYTES(0x0b, 0, 20, 0, 2, 0, 0), { .mid = SDP_CH_RCV_BUF, .size = 0x20000 } },
+	{ BYTES(0x0c, 0, 20, 0, 0, 0x80, 0), { .mid = SDP_CH_RCV_BUF_ACK, .size = 32768 } },
+	{ BYTES(0xfe, 0, 33, 0, 0x10, 0, 0, 0xa, 0xb, 0xc, 0xd, 1, 2, 3, 4, 5, 6, 7, 8, 'x'),
 	  { .mid = SDP_SRC_AVAIL, .payload = 1, .size = 0x100000, .rkey = 0x0a0b0c0d,
 	    .address = 0x0102030405060708 } },
 };
@@ -153,14 +155,14 @@ static void messages_are_ofeds(struct kunit *test)
 static void malformed_messages_are_refused(struct kunit *test)
 {
 	static const u8 bad[][40] = {
-		{ BSDH(0x00, 0, 16) },			/* a Hello belongs in the REQ */
-		{ BSDH(0xfd, 0, 36) },			/* SinkAvail */
-		{ BSDH(0x42, 0, 16) },
-		{ BSDH(0x06, 0, 16) },			/* no count */
-		{ BSDH(0x02, 0, 17) },			/* a DisConn with data */
-		{ BSDH(0xff, 1, 16) },			/* urgent, and empty */
-		{ BSDH(0xfe, 0, 31) },
-		{ BSDH(0xfe, 0, 34), 0, 0, 0, 1 },	/* two bytes of one */
+		BYTES(0x00, 0, 16),			/* a Hello belongs in the REQ */
+		BYTES(0xfd, 0, 36),			/* SinkAvail */
+		BYTES(0x42, 0, 16),
+		BYTES(0x06, 0, 16),			/* no count */
+		BYTES(0x02, 0, 17),			/* a DisConn with data */
+		BYTES(0xff, 1, 16),			/* urgent, and empty */
+		BYTES(0xfe, 0, 31),
+		BYTES(0xfe, 0, 34, 0, 0, 0, 1),	/* two bytes of one */
 	};
 	struct sdp_msg msg;
 
