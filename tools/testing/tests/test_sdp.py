@@ -8,7 +8,7 @@ from labs import DEBUG, MIXED, PAIR
 CARD = "/sys/class/infiniband/*/device"
 PORT = 5027
 WITH_PEER = ["greetings", "stream", "urgent", "source", "cancel", "sink", "unpinned", "offences"]
-ON_ONE_HOST = ["zero_copy", "slow_reader", "late_reader", "accounting", "ports", "namespaces"]
+ON_ONE_HOST = ["zero_copy", "slow_reader", "late_reader", "ports", "namespaces"]
 KERNELS = [pytest.param("usual", marks=MIXED),
            pytest.param("debug", marks=[DEBUG, pytest.mark.slow])]
 TWO_HOSTS = pytest.mark.parametrize("other", [pytest.param("b", marks=[PAIR, pytest.mark.slow])])
@@ -55,6 +55,12 @@ def test_a_peer_that_ignores_a_cancel_is_reset(lab):
 def test_on_one_host(lab, kernel, scenario):
     play(lab["a"], "sdp_pairs", scenario)
     until_all_is_released(lab["a"])
+
+
+@MIXED
+@pytest.mark.harmless
+def test_buffers_count_against_the_programs_cgroup(lab):
+    play(lab["a"], "sdp_pairs", "accounting")
 
 
 @MIXED
