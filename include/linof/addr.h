@@ -4,7 +4,7 @@
  * drive ib_cm themselves. IPoIB's routes and neighbours give the answers.
  *
  *	linof_addr_route()	finds the interface and the source address
- *	linof_addr_uses()	says which of the caller's devices that is
+ *	linof_addr_uses()	says which of the caller's active ports that is
  *	linof_addr_resolve()	finds the destination's GID
  *
  * An IPv4 address is held in its IPv4-mapped form throughout.
@@ -52,8 +52,8 @@ bool linof_addr_is_local(struct net *net, const struct in6_addr *ip, int ifindex
 /* Returns 0, -ENETUNREACH unless @dst is local or next door on IPoIB, or routing's error. */
 int linof_addr_route(struct linof_addr *addr);
 
-/* Whether an active port of @device serves a routed address. Sets @port, @sgid and @pkey. */
-bool linof_addr_uses(struct linof_addr *addr, struct ib_device *device);
+/* Whether a port serves a routed address. If so, @port, @sgid and @pkey are set. */
+bool linof_addr_uses(struct linof_addr *addr, struct ib_device *device, u32 port);
 
 /*
  * Sets @dgid. Unless this returns an error, @done is called once, perhaps from

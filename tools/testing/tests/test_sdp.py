@@ -84,11 +84,12 @@ def test_tshark_decodes_a_conversation(lab, other, tmp_path):
 
     hello = "majv minv ipv maxadverts localrcvsz dst_ip".split()
     header = "mid bufs len mseq mseqack".split()
-    rows = decode(capture, "infiniband_sdp || infiniband.bth.opcode in {10, 12}",
+    # tshark takes any packet of the connection for a message, also the rest of a long one.
+    rows = decode(capture, "infiniband.bth.opcode in {0, 4, 10, 12} || "
+                  "(infiniband_sdp && (infiniband.cm.req || infiniband.cm.rep))",
                   "infiniband.bth.opcode", "infiniband.reth.dmalen",
                   *[f"infiniband_sdp.bsdh.{name}" for name in header],
                   *[f"infiniband_sdp.hh.{name}" for name in hello])
-    print(*rows, sep="\n")
     assert [int(word, 0) for word in rows[0][2:-1]] == [0, 12, 92, 0, 0, 2, 2, 4, 1, 16384]
     assert rows[0][-1] == f"::{server.ip}"
     messages = [[int(word, 0) for word in row[2:7]] for row in rows if row[2]]

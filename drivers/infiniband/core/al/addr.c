@@ -117,14 +117,13 @@ int linof_addr_route(struct linof_addr *addr)
 }
 EXPORT_SYMBOL_GPL(linof_addr_route);
 
-static bool port_serves(struct linof_addr *addr, struct ib_device *device, u32 port)
+bool linof_addr_uses(struct linof_addr *addr, struct ib_device *device, u32 port)
 {
 	const struct ib_gid_attr *gid;
-	enum ib_port_state state;
 
-	if (!rdma_protocol_ib(device, port) || ib_get_cached_port_state(device, port, &state) ||
-	    state != IB_PORT_ACTIVE)
+	if (!rdma_protocol_ib(device, port))
 		return false;
+	addr->port = port;
 	if (addr->local)
 		return rdma_dev_access_netns(device, addr->net) &&
 		       !rdma_query_gid(device, port, 0, &addr->sgid) &&
@@ -135,19 +134,6 @@ static bool port_serves(struct linof_addr *addr, struct ib_device *device, u32 p
 		return false;
 	rdma_put_gid_attr(gid);
 	return true;
-}
-
-bool linof_addr_uses(struct linof_addr *addr, struct ib_device *device)
-{
-	u32 port;
-
-	rdma_for_each_port(device, port) {
-		if (port_serves(addr, device, port)) {
-			addr->port = port;
-			return true;
-		}
-	}
-	return false;
 }
 EXPORT_SYMBOL_GPL(linof_addr_uses);
 

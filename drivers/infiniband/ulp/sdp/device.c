@@ -74,11 +74,13 @@ void sdp_devices_unlisten(struct sdp_sock *ssk)
 struct sdp_device *sdp_device_for(struct linof_addr *addr)
 {
 	struct sdp_device *dev;
+	u32 port;
 
 	lockdep_assert_held(&sdp_devices_lock);
 	list_for_each_entry(dev, &devices, node)
-		if (linof_addr_uses(addr, dev->ib))
-			return dev;
+		rdma_for_each_port(dev->ib, port)
+			if (READ_ONCE(dev->active[port]) && linof_addr_uses(addr, dev->ib, port))
+				return dev;
 	return NULL;
 }
 
@@ -137,7 +139,7 @@ static void *add_device(struct ib_device *ib)
 
 	if (!has_infiniband(ib))
 		return ERR_PTR(-EOPNOTSUPP);
-	dev = kzalloc(sizeof(*dev), GFP_KERNEL);
+	dev = kzalloc(struct_size(dev, active, rdma_end_port(ib) + 1), GFP_KERNEL);
 	if (!dev)
 		return ERR_PTR(-ENOMEM);
 	dev->ib = ib;
@@ -179,6 +181,7 @@ static void port_changed(void *data, const struct linof_port_state *port, unsign
 	struct sdp_device *dev = data;
 	struct sdp_link *link;
 
+	WRITE_ONCE(dev->active[port->port_num], port->active);
 	if (!(changes & (LINOF_PORT_DOWN | LINOF_PORT_LID)))
 		return;
 	spin_lock(&links_lock);

@@ -30,6 +30,7 @@ struct sdp_device {
 	struct list_head links;		/* under device.c's spinlock, as is @leaving */
 	bool leaving;
 	atomic_t next_vector;
+	bool active[];			/* by port number */
 };
 
 /* What a link's work item is told, in the order in which it attends to them. */
