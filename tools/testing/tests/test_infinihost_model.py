@@ -321,6 +321,14 @@ def test_region_taken_back_in_place_is_no_leak(cold_card):
     cold_card.must("CLOSE_HCA")
 
 
+@only(MEM_FREE)
+def test_a_page_may_be_mapped_again_only_to_the_same_memory(fabric, card):
+    for page, rules in (card.records, set()), (PAGE, {"icm-mapped-twice"}):
+        chunk = struct.pack(">QQ", card.address_of("records") + UAR * PAGE, page)
+        assert bool(card.command("MAP_ICM", 1, chunk)) == bool(rules)
+        assert broken_rules(fabric) == rules
+
+
 @only("infinihost3-lx")
 def test_optimised_keys_must_repeat_a_bit(fabric, cold_card):
     cold_card.run_firmware()
@@ -517,8 +525,9 @@ def test_card_outlives_random_input_and_works_after_a_reset(fabric, card, seed):
         qp.receive()
         opcode, body = generator.choice(requests)
         qp.post(opcode, scramble(generator, body), generator.choice([SIGNALED, CHECKSUMS]), 2)
-        machine.write(2, UAR * PAGE + generator.choice(range(0x10, 0x30, 8)), scramble(
-            generator, struct.pack(">II", generator.choice([PAGE, 0x02000081]), qp.number << 8 | 2)))
+        doorbell = struct.pack(">II", generator.choice([PAGE, 0x02000081]), qp.number << 8 | 2)
+        machine.write(2, UAR * PAGE + generator.choice(range(0x10, 0x30, 8)),
+                      scramble(generator, doorbell))
     opcodes = [*sorted(OPCODES.keys() - {"CLOSE_HCA"}), WRITE_MTT, QUERY_DDR]
     for _ in range(300):
         mailbox = generator.choice([scramble(generator, card.eq_context(card.eq)),

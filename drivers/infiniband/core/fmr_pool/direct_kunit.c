@@ -3,7 +3,6 @@
 #include <kunit/test.h>
 #include <linof/fmr_pool.h>
 #include <linux/prandom.h>
-#include <linux/semaphore.h>
 #include <linux/sizes.h>
 
 #define REGIONS		4
@@ -35,7 +34,7 @@ struct rig {
 	u32 allocated, alloc_limit, keys, lists_written;
 	/* While @gated, a sync announces itself and then waits to be let through. */
 	bool gated;
-	struct semaphore sync_began, sync_may_end, flushed;
+	struct completion sync_began, sync_may_end, flushed;
 	u32 syncs_begun, syncs_ended;
 };
 
@@ -108,8 +107,8 @@ static void fake_sync(struct linof_fmr_provider *provider)
 
 	WRITE_ONCE(rig->syncs_begun, rig->syncs_begun + 1);
 	if (READ_ONCE(rig->gated)) {
-		up(&rig->sync_began);
-		KUNIT_EXPECT_EQ(rig->test, down_timeout(&rig->sync_may_end, PATIENCE), 0);
+		complete(&rig->sync_began);
+		KUNIT_EXPECT_NE(rig->test, wait_for_completion_timeout(&rig->sync_may_end, PATIENCE), 0);
 	}
 	WRITE_ONCE(rig->syncs_ended, rig->syncs_begun);
 }
@@ -129,7 +128,7 @@ static void ignore(void *context)
 
 static void note_flush(void *context)
 {
-	up(&((struct rig *)context)->flushed);
+	complete(&((struct rig *)context)->flushed);
 }
 
 static int create_pool(struct rig *rig, u32 lifetime_ms, u32 watermark)
@@ -163,9 +162,9 @@ static int rig_init(struct kunit *test)
 	rig->provider = (struct linof_fmr_provider) { &fake_ops, PAGES, MAX_MAPS };
 	rig->alloc_limit = ARRAY_SIZE(rig->fmrs);
 	rig->gated = true;
-	sema_init(&rig->sync_began, 0);
-	sema_init(&rig->sync_may_end, 0);
-	sema_init(&rig->flushed, 0);
+	init_completion(&rig->sync_began);
+	init_completion(&rig->sync_may_end);
+	init_completion(&rig->flushed);
 	for (size_t i = 0; i < ARRAY_SIZE(rig->mappings); i++)
 		linof_fmr_mapping_init(&rig->mappings[i]);
 	test->priv = rig;
@@ -180,21 +179,21 @@ static void rig_exit(struct kunit *test)
 	if (!rig)
 		return;
 	WRITE_ONCE(rig->gated, false);
-	up(&rig->sync_may_end);
+	complete(&rig->sync_may_end);
 	if (rig->pool)
 		linof_fmr_pool_destroy(rig->pool);
 	KUNIT_EXPECT_EQ(test, rig->allocated, 0);
 	KUNIT_EXPECT_EQ(test, atomic_read(&rig->pd.usecnt), 0);
 }
 
-static void await(struct rig *rig, struct semaphore *event)
+static void await(struct rig *rig, struct completion *event)
 {
-	KUNIT_ASSERT_EQ(rig->test, down_timeout(event, PATIENCE), 0);
+	KUNIT_ASSERT_NE(rig->test, wait_for_completion_timeout(event, PATIENCE), 0);
 }
 
 static void end_sync(struct rig *rig)
 {
-	up(&rig->sync_may_end);
+	complete(&rig->sync_may_end);
 	await(rig, &rig->flushed);
 }
 
@@ -311,7 +310,7 @@ static void the_watermark_starts_one_flush(struct kunit *test)
 	pooled_io(rig, SZ_1M);
 	pooled_io(rig, SZ_2M);
 	pooled_io(rig, SZ_2M);
-	KUNIT_EXPECT_EQ(test, down_timeout(&rig->sync_began, HZ / 20), -ETIME);
+	KUNIT_EXPECT_EQ(test, wait_for_completion_timeout(&rig->sync_began, HZ / 20), 0);
 	pooled_io(rig, SZ_4M);
 	end_sync(rig);
 	KUNIT_EXPECT_EQ(test, rig->syncs_begun, 1);
@@ -394,6 +393,45 @@ static void random_traffic_keeps_the_rules(struct kunit *test)
 	KUNIT_EXPECT_LT(test, rig->lists_written, rig->keys);
 }
 
+static void segments_share_a_region_only_where_no_gap_shows(struct kunit *test)
+{
+	static const struct {
+		struct { u64 address; u32 length; } first, second;
+		u32 lengths[2];		/* of the regions */
+		u64 pages[PAGES];	/* of the last region */
+	} rows[] = {
+		{ { 0x7e00, 0x200 }, { 0x3000, 0x30 }, { 0x230 }, { 0x7000, 0x3000 } },
+		{ { 0x7c00, 0x200 }, { 0x7e00, 0x400 }, { 0x600 }, { 0x7000, 0x8000 } },
+		{ { 0x7c00, 0x200 }, { 0x3000, 0x30 }, { 0x200, 0x30 }, { 0x3000 } },
+		{ { 0x7e00, 0x200 }, { 0x3200, 0x30 }, { 0x200, 0x30 }, { 0x3000 } },
+		{ { 0x1000, 0x4000 }, { 0x9000, 0x30 }, { 0x4000, 0x30 }, { 0x9000 } },
+		{ { 0x1000, 0x3e00 }, { 0x4e00, 0x400 }, { 0x4000, 0x200 }, { 0x5000 } },
+	};
+	struct rig *rig = test->priv;
+	struct linof_fmr_mapping *mapping = &rig->mappings[0];
+	struct scatterlist sg[2];
+
+	KUNIT_ASSERT_EQ(test, create_pool(rig, FOR_EVER_MS, 100), 0);
+	sg_init_table(sg, ARRAY_SIZE(sg));
+	for (size_t i = 0; i < ARRAY_SIZE(rows); i++) {
+		u32 count = rows[i].lengths[1] ? 2 : 1;
+		const struct fake_fmr *last;
+
+		sg_dma_address(&sg[0]) = rows[i].first.address;
+		sg_dma_len(&sg[0]) = rows[i].first.length;
+		sg_dma_address(&sg[1]) = rows[i].second.address;
+		sg_dma_len(&sg[1]) = rows[i].second.length;
+		KUNIT_ASSERT_EQ(test, linof_fmr_map(rig->pool, mapping, sg, 2, TO_READ, count), 0);
+		last = fake_for(rig, list_last_entry(&mapping->regions, struct linof_fmr, node));
+		KUNIT_EXPECT_EQ(test, first_region(rig, 0)->length, rows[i].lengths[0]);
+		KUNIT_EXPECT_EQ(test, last->buffer.length, rows[i].lengths[count - 1]);
+		KUNIT_EXPECT_MEMEQ(test, last->pages, rows[i].pages,
+				   last->buffer.page_count * sizeof(u64));
+		revoke(rig, 0);
+		KUNIT_ASSERT_NOT_NULL(test, linof_fmr_reap(rig->pool));
+	}
+}
+
 static void a_pool_that_the_card_refuses_leaves_nothing(struct kunit *test)
 {
 	struct rig *rig = test->priv;
@@ -438,6 +476,7 @@ static struct kunit_case cases[] = {
 	KUNIT_CASE(equal_pages_keep_their_region_up_to_the_remap_limit),
 	KUNIT_CASE(an_empty_pool_flushes_and_then_serves),
 	KUNIT_CASE(random_traffic_keeps_the_rules),
+	KUNIT_CASE(segments_share_a_region_only_where_no_gap_shows),
 	KUNIT_CASE(a_pool_that_the_card_refuses_leaves_nothing),
 	KUNIT_CASE(the_verbs_refuse_bytes_beyond_the_pages),
 	{}

@@ -130,6 +130,7 @@ static void fmr_sync(struct linof_fmr_provider *base)
 
 	mutex_lock(&provider->sync_mutex);
 	if (provider->syncs == begun) {
+		/* Pairs with the barrier above: the count goes up before the command is posted. */
 		smp_store_mb(provider->syncs, begun + 1);
 		linof_mlx_run(provider->card, .op = LINOF_MLX_SYNC_TPT);
 	}
@@ -209,7 +210,8 @@ int linof_mlx_fmr_offer(struct linof_mlx *card, u32 key_step)
 	provider->base = (struct linof_fmr_provider) {
 		.ops = &fmr_ops,
 		.max_pages = MAX_PAGES,
-		.max_maps = U32_MAX / key_step,
+		/* Half of the keys, which is all that one region of a Tavor has. */
+		.max_maps = S32_MAX / key_step,
 	};
 	provider->card = card;
 	provider->key_step = key_step;
