@@ -3,7 +3,7 @@
 import pytest
 
 from lab.lab import tool
-from labs import DEBUG, MIXED, PAIR
+from labs import DEBUG, INFINIHOST, MIXED, PAIR
 
 CARD = "/sys/class/infiniband/*/device"
 PORT = 5027
@@ -11,7 +11,9 @@ WITH_PEER = ["greetings", "stream", "urgent", "source", "cancel", "sink", "unpin
 ON_ONE_HOST = ["zero_copy", "slow_reader", "late_reader", "ports", "namespaces"]
 KERNELS = [pytest.param("usual", marks=MIXED),
            pytest.param("debug", marks=[DEBUG, pytest.mark.slow])]
-TWO_HOSTS = pytest.mark.parametrize("other", [pytest.param("b", marks=[PAIR, pytest.mark.slow])])
+# The other LinOF node: a mem-free InfiniHost that talks to a Tavor, or a second ConnectX.
+TWO_HOSTS = pytest.mark.parametrize("other", [pytest.param("c", marks=INFINIHOST),
+                                              pytest.param("b", marks=[PAIR, pytest.mark.slow])])
 
 
 def start(node, module, scenario, patience=100):
