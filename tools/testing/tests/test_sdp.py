@@ -8,12 +8,13 @@ from labs import DEBUG, INFINIHOST, MIXED, PAIR
 CARD = "/sys/class/infiniband/*/device"
 PORT = 5027
 WITH_PEER = ["greetings", "stream", "urgent", "source", "cancel", "sink", "unpinned", "offences"]
-ON_ONE_HOST = ["zero_copy", "slow_reader", "late_reader", "ports", "namespaces"]
+ON_ONE_HOST = ["zero_copy", "slow_reader", "ports", "namespaces",
+               pytest.param("late_reader", marks=pytest.mark.slow)]
 KERNELS = [pytest.param("usual", marks=MIXED),
            pytest.param("debug", marks=[DEBUG, pytest.mark.slow])]
 # The other LinOF node: a mem-free InfiniHost that talks to a Tavor, or a second ConnectX.
 TWO_HOSTS = pytest.mark.parametrize("other", [pytest.param("c", marks=INFINIHOST),
-                                              pytest.param("b", marks=[PAIR, pytest.mark.slow])])
+                                              pytest.param("b", marks=PAIR)])
 
 
 def start(node, module, scenario, patience=100):
@@ -60,6 +61,7 @@ def test_on_one_host(lab, kernel, scenario):
 
 
 @MIXED
+@pytest.mark.slow
 @pytest.mark.harmless
 def test_buffers_count_against_the_programs_cgroup(lab):
     play(lab["a"], "sdp_pairs", "accounting")
@@ -78,6 +80,7 @@ def decode(capture, condition, *fields):
 
 
 @TWO_HOSTS
+@pytest.mark.slow
 def test_tshark_decodes_a_conversation(lab, other, tmp_path):
     a, server, capture = lab["a"], lab[other], tmp_path / "sdp.pcap"
     with serve(server, "serve") as job, lab.fabric.capture(capture):
