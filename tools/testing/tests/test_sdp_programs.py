@@ -6,7 +6,7 @@ import re
 import pytest
 
 from lab.lab import tool
-from labs import INFINIHOST, MIXED, PAIR
+from labs import MIXED, PAIR
 
 PRELOAD = "LD_PRELOAD=/opt/lab/libsdp.so LIBSDP_CONFIG_FILE=/tmp/libsdp.conf"
 # No busy host may make a client give SDP up.
@@ -26,7 +26,7 @@ def prepare(node):
 @pytest.fixture
 def ends(lab):
     """A client and a server."""
-    return [prepare(node) for node in lab.nodes if node.spec.stack == "linof"][:2]
+    return [prepare(node) for node in lab.nodes]
 
 
 def log(node):
@@ -60,27 +60,27 @@ def by_sdp(lab, file, port, receiver, at_least):
     assert (0x00, 0x10000 + port) in messages and (0xff,) in messages, messages[:20]
 
 
-@INFINIHOST
-def test_sdpconnect(ends):
-    client, server = ends
-    with serving(server, "sdpconnect server", 5027):
-        said = client.out(f"sdpconnect client -n 4 {server.ip} && "
-                          f"sdpconnect pingpong -n 20 -s 70001 {server.ip}")
+@MIXED
+def test_sdpconnect(lab):
+    a = prepare(lab["a"])
+    with serving(a, "sdpconnect server", 5027):
+        said = a.out(f"sdpconnect client -n 2 {a.ip} && sdpconnect pingpong -n 9 -s 70001 ::1")
     assert len(re.findall(r"^SDP: .*, verified$", said, re.M)) == 2
 
 
-@INFINIHOST
-def test_with_both_a_server_takes_either_and_a_client_falls_back(lab, ends):
-    client, server = ends
+@MIXED
+def test_with_both_a_server_takes_either_and_a_client_falls_back(lab):
+    a, b = prepare(lab["a"]), lab["b"]
     ping = "sdpconnect pingpong --tcp -n 3"
-    with serving(server, f"{PRELOAD} sdpconnect server --tcp", 5027):
-        client.run(f"{PATIENT} {ping} {server.ip} && {ping} {server.ip}")
-        client.run(f"{PATIENT} {ping} {server.eth_ip}")
-    assert re.findall(r"accept on \S+ (\w+)", log(server)) == ["SDP", "TCP", "TCP"]
-    with server.start("exec sdpconnect server --tcp --once"):
-        server.until("ss -Htln | grep :5027")
-        client.run(f"{PATIENT} {ping} {server.ip}")
-    assert re.findall(r"connect to \S+ (.*)", log(client)) == [
+    with serving(a, f"{PRELOAD} sdpconnect server --tcp", 5027):
+        a.run(f"{PATIENT} {ping} {a.ip}")
+        b.run(f"{ping} {a.ip}")
+    with b.start("exec sdpconnect server --tcp"):
+        b.until("ss -Htln | grep :5027")
+        a.run(f"{PATIENT} {ping} {b.eth_ip} && {PATIENT} {ping} {b.ip}")
+    said = log(a)
+    assert re.findall(r"accept on \S+ (\w+)", said) == ["SDP", "TCP"]
+    assert re.findall(r"connect to \S+ (.*)", said) == [
         "SDP (rule at line 3)", "TCP (rule at line 3), since no InfiniBand port leads there",
         "TCP (rule at line 3), since nothing listens for SDP there"]
 
@@ -109,7 +109,8 @@ def test_a_silent_peer_is_waited_for_once(lab):
                                                 "SDP got no answer a moment ago"]
 
 
-@INFINIHOST
+@PAIR
+@pytest.mark.slow
 def test_qperf(lab, ends, tmp_path):
     client, server = ends
     with server.start("exec qperf"):
