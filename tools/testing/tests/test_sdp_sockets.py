@@ -23,6 +23,7 @@ def compare(node, options, command=f"{COMPARE} --sdp"):
 
 @MIXED
 @pytest.mark.harmless
+@pytest.mark.slow
 def test_behaves_as_tcp(lab):
     compare(lab["a"], f"--address {lab['a'].ip} --seeds 6")
 
