@@ -421,6 +421,8 @@ static void srq_reuses_wqes_in_the_order_freed(struct kunit *test)
 	rig->srq.newest = DEPTH - 1;
 	rig->srq.record.cpu = rig->records[SRQ_RECORD];
 	spin_lock_init(&srq->lock);
+	/* The rig has linked this memory as a receive queue. An SRQ gets zeroed memory. */
+	memset(rig->rq, 0, sizeof(rig->rq));
 	linof_mlx_srq_clear(srq, 6, LINOF_MLX_LINK_RECEIVE);
 	rig->qp.base.ibqp.srq = &srq->ibsrq;
 
@@ -462,23 +464,34 @@ static void a_stopping_card_gets_no_doorbell(struct kunit *test)
 	KUNIT_EXPECT_TRUE(test, mem_is_zero(&rig->doorbells, sizeof(rig->doorbells)));
 }
 
-#define BOTH_FORMATS					\
-	KUNIT_CASE(connected_wqes),			\
-	KUNIT_CASE(datagram_wqes),			\
-	KUNIT_CASE(a_chain_fills_the_ring),		\
-	KUNIT_CASE(receive_wqes),			\
-	KUNIT_CASE(cqes_decode),			\
-	KUNIT_CASE(stray_cqes_are_counted_and_dropped),	\
-	KUNIT_CASE(purge_keeps_the_others_in_order),	\
-	KUNIT_CASE(move_loses_nothing),			\
-	KUNIT_CASE(srq_reuses_wqes_in_the_order_freed),	\
-	KUNIT_CASE(a_stopping_card_gets_no_doorbell)
-
 static struct kunit_case tavor_cases[] = {
-	BOTH_FORMATS, KUNIT_CASE(one_failed_cqe_flushes_the_chains_that_it_counts), {}
+	KUNIT_CASE(connected_wqes),
+	KUNIT_CASE(datagram_wqes),
+	KUNIT_CASE(a_chain_fills_the_ring),
+	KUNIT_CASE(receive_wqes),
+	KUNIT_CASE(cqes_decode),
+	KUNIT_CASE(stray_cqes_are_counted_and_dropped),
+	KUNIT_CASE(purge_keeps_the_others_in_order),
+	KUNIT_CASE(move_loses_nothing),
+	KUNIT_CASE(srq_reuses_wqes_in_the_order_freed),
+	KUNIT_CASE(a_stopping_card_gets_no_doorbell),
+	KUNIT_CASE(one_failed_cqe_flushes_the_chains_that_it_counts),
+	{}
 };
 
-static struct kunit_case memfree_cases[] = { BOTH_FORMATS, {} };
+static struct kunit_case memfree_cases[] = {
+	KUNIT_CASE(connected_wqes),
+	KUNIT_CASE(datagram_wqes),
+	KUNIT_CASE(a_chain_fills_the_ring),
+	KUNIT_CASE(receive_wqes),
+	KUNIT_CASE(cqes_decode),
+	KUNIT_CASE(stray_cqes_are_counted_and_dropped),
+	KUNIT_CASE(purge_keeps_the_others_in_order),
+	KUNIT_CASE(move_loses_nothing),
+	KUNIT_CASE(srq_reuses_wqes_in_the_order_freed),
+	KUNIT_CASE(a_stopping_card_gets_no_doorbell),
+	{}
+};
 
 static struct kunit_suite tavor_suite = {
 	.name = "mthca-tavor-queues",
