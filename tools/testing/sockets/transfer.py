@@ -9,15 +9,16 @@ import signal
 import time
 from socket import (IPPROTO_TCP, MSG_DONTWAIT, MSG_ERRQUEUE, MSG_MORE, MSG_OOB, MSG_PEEK,
                     MSG_TRUNC, MSG_WAITALL, SHUT_WR, SO_OOBINLINE, SO_RCVBUF, SO_RCVLOWAT,
-                    SO_RCVTIMEO, SO_SNDBUF, SO_SNDTIMEO, SOL_SOCKET, TCP_CORK, TCP_NODELAY)
+                    SO_RCVTIMEO, SO_SNDBUF, SO_SNDTIMEO, SOL_SOCKET, TCP_CORK, TCP_NODELAY,
+                    TCP_NOTSENT_LOWAT, TCP_USER_TIMEOUT)
 
-from .calls import (SIOCOUTQ, Socket, event_names, ioctl, pattern, poll, raw, read_all,
-                    set_blocking, set_timeout)
+from .calls import (SIOCOUTQ, SIOCOUTQNSD, Socket, event_names, ioctl, outcome, pattern, poll,
+                    raw, read_all, set_blocking, set_timeout)
 from .connecting import interrupt
 from .trial import Trial, scenario
 
 MIB = 1 << 20
-SO_SNDBUFFORCE = 32
+SO_SNDBUFFORCE, SO_RCVBUFFORCE = 32, 33
 
 
 def raw_recv(sock: Socket, length: int, flags: int = 0) -> bytes:
@@ -169,6 +170,37 @@ def slow_reader(t: Trial) -> None:
     reader = t.meanwhile(lambda: b.recv(sent, MSG_WAITALL) == pattern(sent))
     t.do("poll", poll, a, select.POLLOUT, -1)
     t.do("all arrives", reader)
+
+
+@scenario
+def large_receive_buffer(t: Trial) -> None:
+    listener = t.listener()
+    listener.setsockopt(SOL_SOCKET, SO_RCVBUFFORCE, 2 * MIB)
+    a, b = t.client_of(listener), t.accept(listener)
+    a.setsockopt(SOL_SOCKET, SO_SNDBUF, 65536)
+    t.do("it takes a long write by itself", a.send, pattern(MIB))
+    for flags in MSG_PEEK, 0:
+        t.do(f"recv with flags {flags}", b.recv, MIB, MSG_WAITALL | flags)
+
+
+@scenario
+def user_timeout(t: Trial) -> None:
+    a, b = t.pair(watched=False)
+    fill(a, b)
+    a.setsockopt(IPPROTO_TCP, TCP_USER_TIMEOUT, 200)
+    t.do("the reader takes nothing", a.recv, 1)
+
+
+@scenario
+def little_is_left_unsent(t: Trial) -> None:
+    a, b = t.pair(watched=False)
+    a.setsockopt(IPPROTO_TCP, TCP_NOTSENT_LOWAT, 20000)
+    sent = fill(a, b)
+    t.do("unsent", lambda: ioctl(a, SIOCOUTQNSD) < 100000)
+    reader = t.meanwhile(read_all, b)
+    t.do("a long write", a.sendall, pattern(300000, sent))
+    a.close()
+    t.do("all arrives", lambda: reader() == outcome(pattern, sent + 300000))
 
 
 @scenario

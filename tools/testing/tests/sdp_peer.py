@@ -245,6 +245,12 @@ def sink():
     peer.send(DATA, b"next")
     assert sock.recv(len(data)) == b"next"
 
+    # A read that may not wait does not wait for the peer's card either.
+    peer.offer(data)
+    select.select([sock], [], [])
+    assert sock.recv(len(data), socket.MSG_DONTWAIT) == data[:100]
+    peer.expect(SEND_SM)
+
     peer.offer(data, key_error=0x100)
     assert read(sock, 100) == data[:100]
     assert error_of(sock.recv, len(data)) == "ECONNRESET"

@@ -19,8 +19,7 @@ TWO_HOSTS = pytest.mark.parametrize("other", [pytest.param("c", marks=INFINIHOST
 
 def start(node, module, scenario, patience=100):
     node.run("modprobe -a ib_sdp rdma_ucm")
-    return node.start(f"PATIENCE={patience} PYTHONPYCACHEPREFIX=/tmp/pycache "
-                      f"python3 /src/tools/testing/tests/{module}.py {scenario}")
+    return node.start(f"PATIENCE={patience} python3 /src/tools/testing/tests/{module}.py {scenario}")
 
 
 def play(node, module, scenario, patience=100):
@@ -32,6 +31,16 @@ def serve(node, scenario):
     job = start(node, "sdp_pairs", scenario)
     node.until(f"grep ':{PORT} .* LISTEN' /proc/net/sdp")
     return job
+
+
+def remove_card(node):
+    node.run(f"echo 1 >$(echo {CARD})/remove")
+
+
+def restore_card(lab, node):
+    node.run("echo 1 >/sys/bus/pci/rescan")
+    lab.wait_active()
+    node.run(f"start-ib0 {node.ip}")
 
 
 def until_all_is_released(node):
@@ -158,14 +167,34 @@ def test_a_removed_card_ends_every_call_with_an_error(lab, kernel):
     with start(a, "sdp_pairs", "endure both 127.0.0.1") as busy, \
             start(a, "sdp_pairs", "outlive_the_card", patience=200) as waiting:
         a.until("test -e /run/sdp-busy -a -e /run/sdp-waiting")
-        a.run(f"echo 1 >$(echo {CARD})/remove")
+        remove_card(a)
         errors = busy.wait().stdout.split()
         # Both ends are on the card, so one may hear of it from the other first.
         assert len(errors) == 7 and set(errors) <= {"ENETRESET", "ECONNRESET"}, errors
-        a.run("echo 1 >/sys/bus/pci/rescan")
-        lab.wait_active()
-        a.run(f"start-ib0 {a.ip} && rm /run/sdp-waiting")
+        restore_card(lab, a)
+        a.run("rm /run/sdp-waiting")
         waiting.wait()
+
+
+@PAIR
+@pytest.mark.slow
+def test_a_restarted_host_gets_past_its_old_connections(lab):
+    a, b = lab.nodes
+    # A card that starts afresh hands out the same queue pair numbers.
+    remove_card(a)
+    restore_card(lab, a)
+    a.until(f"ping -c1 -W1 {b.ip}")
+    with serve(b, "hoard") as server:
+        with start(a, "sdp_pairs", f"call_and_stay {b.ip}") as client:
+            a.until("test -e /run/sdp-waiting")
+            lab.fabric.link("a", "down")
+            remove_card(a)
+            client.wait()
+        lab.fabric.link("a", "up")
+        restore_card(lab, a)
+        a.until(f"ping -c1 -W1 {b.ip}")
+        play(a, "sdp_pairs", f"call_again {b.ip}")
+        server.wait()
 
 
 @pytest.mark.parametrize("kernel", KERNELS)

@@ -103,6 +103,8 @@ static void transport_failed(struct sdp_link *link, enum ib_wc_status status)
 	if (both_shut_down(ssk) && link->disconn_delivered) {
 		sdp_conn_end(ssk, 0);
 	} else if (status == IB_WC_RETRY_EXC_ERR) {
+		/* A DREP will not come either, and a thousand closers must not queue up for one. */
+		WRITE_ONCE(link->cm_done, true);
 		sdp_handshake_forget(link);
 		sdp_conn_end(ssk, ETIMEDOUT);
 	} else {
@@ -228,14 +230,22 @@ void sdp_conn_event(struct sdp_link *link, enum sdp_event event)
 		else
 			sdp_conn_watch_orphan(ssk);
 		break;
+	case SDP_EV_STALL:
+		if (sdp_tx_stalled_too_long(link))
+			sdp_conn_abort(ssk, ETIMEDOUT);
+		break;
 	case SDP_EV_ADDRESS:
 	case SDP_EV_PATH:
 	case SDP_EV_REP:
+	case SDP_EV_STALE:
 		sdp_handshake_step(link, event);
 		break;
 	case SDP_EV_RTU:
 		link->open = true;
 		sdp_conn_poll(link);
+		break;
+	case SDP_EV_GROW:
+		sdp_rx_grow(link);
 		break;
 	case SDP_EV_PORT_DOWN:
 		/* The connection survives if the port is back before the card gives up. */

@@ -8,6 +8,7 @@
 #define CM_RESPONSE_TIMEOUT	18	/* 4.096 us << 18: about a second */
 #define CM_RETRIES		15
 #define TRANSPORT_RETRIES	5
+#define STALE_RETRIES		4096	/* each may meet another of the old connections */
 #define PKEY_FULL_MEMBER	0x8000
 
 /* Links that are calling this host. A request says nothing of namespaces, but they do. */
@@ -33,6 +34,9 @@ static int cm_event(struct ib_cm_id *id, const struct ib_cm_event *event)
 		sdp_link_note(link, SDP_EV_NO_ANSWER);
 		break;
 	case IB_CM_REJ_RECEIVED:
+		sdp_link_note(link, event->param.rej_rcvd.reason == IB_CM_REJ_STALE_CONN ?
+				    SDP_EV_STALE : SDP_EV_HANG_UP);
+		break;
 	case IB_CM_DREQ_RECEIVED:
 		sdp_link_note(link, SDP_EV_HANG_UP);
 		break;
@@ -151,15 +155,10 @@ static int send_req(struct sdp_link *link)
 	return ib_send_cm_req(link->cm_id, &param);
 }
 
-static int say_hello(struct sdp_link *link)
+static int call(struct sdp_link *link)
 {
-	struct ib_cm_id *id;
+	struct ib_cm_id *id = ib_create_cm_id(link->dev->ib, cm_event, link);
 
-	if (link->status)
-		return link->status == -ENETDOWN ? -ENETUNREACH : -EHOSTUNREACH;
-	if (sdp_link_create_queues(link))
-		return -ENOBUFS;
-	id = ib_create_cm_id(link->dev->ib, cm_event, link);
 	if (IS_ERR(id))
 		return -ENOBUFS;
 	link->cm_id = id;
@@ -171,11 +170,33 @@ static int say_hello(struct sdp_link *link)
 	return send_req(link) ? -ENETUNREACH : 0;
 }
 
+static int say_hello(struct sdp_link *link)
+{
+	if (link->status)
+		return link->status == -ENETDOWN ? -ENETUNREACH : -EHOSTUNREACH;
+	return sdp_link_create_queues(link) ? -ENOBUFS : call(link);
+}
+
 static void stop_calling(struct sdp_link *link)
 {
 	spin_lock(&callers_lock);
 	list_del_init(&link->caller);
 	spin_unlock(&callers_lock);
+}
+
+/* After a restart, our queue pairs have the numbers of connections that the peer still has. */
+static int call_again(struct sdp_link *link)
+{
+	if (link->ssk->sk.sk_state != TCP_SYN_SENT)
+		return -ECONNRESET;
+	sdp_count(link->ssk, SDP_STALE_REJECTS, 1);
+	if (++link->stale_rejects > STALE_RETRIES)
+		return -ECONNREFUSED;
+	stop_calling(link);
+	ib_destroy_cm_id(link->cm_id);
+	link->cm_id = NULL;
+	WRITE_ONCE(link->cm_done, false);
+	return sdp_link_replace_qp(link) ? -ENOBUFS : call(link);
 }
 
 static void greeted(struct sdp_sock *ssk, enum sdp_counter counter)
@@ -203,7 +224,8 @@ static int take_hello_ack(struct sdp_link *link)
 void sdp_handshake_step(struct sdp_link *link, enum sdp_event event)
 {
 	int err = event == SDP_EV_ADDRESS ? find_path(link) :
-		  event == SDP_EV_PATH ? say_hello(link) : take_hello_ack(link);
+		  event == SDP_EV_PATH ? say_hello(link) :
+		  event == SDP_EV_STALE ? call_again(link) : take_hello_ack(link);
 
 	if (err)
 		sdp_conn_end(link->ssk, -err);

@@ -4,6 +4,7 @@
 
 #include <linux/sched/mm.h>
 
+#define SEND_QUEUE		(SDP_SLOTS + SDP_READS + 3)
 #define READ_DEPTH		4
 #define RNR_RETRY_LIMIT		6	/* 7 would be for ever */
 #define PSN_MASK		GENMASK(23, 0)
@@ -134,27 +135,46 @@ void sdp_link_insist(struct sdp_link *link, bool (*done)(struct sdp_link *link))
 		sdp_conn_abort(link->ssk, ETIMEDOUT);
 }
 
+static u32 send_sges(const struct ib_device *ib)
+{
+	return min(ib->attrs.max_send_sge, SDP_READ_SGES);
+}
+
+/* The new queue pair is made first, so that its number is another. Nothing has been posted. */
+int sdp_link_replace_qp(struct sdp_link *link)
+{
+	struct ib_qp_init_attr attr = {
+		.qp_type = IB_QPT_RC,
+		.send_cq = link->cq,
+		.recv_cq = link->cq,
+		.sq_sig_type = IB_SIGNAL_REQ_WR,
+		.cap.max_send_wr = SEND_QUEUE,
+		.cap.max_send_sge = send_sges(link->dev->ib),
+		.cap.max_recv_wr = SDP_RECV_BUFS,
+		.cap.max_recv_sge = 1,
+	};
+	struct ib_qp *qp = ib_create_qp(link->pd, &attr);
+
+	if (IS_ERR(qp))
+		return PTR_ERR(qp);
+	if (link->qp)
+		ib_destroy_qp(link->qp);
+	link->qp = qp;
+	return 0;
+}
+
 /* What this leaves half made after a failure, the closer frees. */
 int sdp_link_create_queues(struct sdp_link *link)
 {
 	struct ib_device *ib = link->dev->ib;
-	struct ib_qp_init_attr qp_attr = {
-		.qp_type = IB_QPT_RC,
-		.sq_sig_type = IB_SIGNAL_REQ_WR,
-		.cap.max_send_wr = SDP_SLOTS + SDP_READS + 3,
-		.cap.max_send_sge = min(ib->attrs.max_send_sge, SDP_READ_SGES),
-		.cap.max_recv_wr = SDP_RECV_BUFS,
-		.cap.max_recv_sge = 1,
-	};
 	const struct ib_cq_init_attr cq_attr = {
-		.cqe = qp_attr.cap.max_send_wr + SDP_RECV_BUFS,
+		.cqe = SEND_QUEUE + SDP_RECV_BUFS,
 		.comp_vector = (u32)atomic_inc_return(&link->dev->next_vector) % ib->num_comp_vectors,
 	};
 	struct ib_pd *pd;
 	struct ib_cq *cq;
-	struct ib_qp *qp;
 
-	link->read_sges = min_not_zero(qp_attr.cap.max_send_sge, (u32)ib->attrs.max_sge_rd);
+	link->read_sges = min_not_zero(send_sges(ib), (u32)ib->attrs.max_sge_rd);
 	link->reads_served = min(ib->attrs.max_qp_rd_atom, READ_DEPTH);
 	link->reads_issued = min(ib->attrs.max_qp_init_rd_atom, READ_DEPTH);
 
@@ -166,13 +186,7 @@ int sdp_link_create_queues(struct sdp_link *link)
 	if (IS_ERR(cq))
 		return PTR_ERR(cq);
 	link->cq = cq;
-	qp_attr.send_cq = cq;
-	qp_attr.recv_cq = cq;
-	qp = ib_create_qp(pd, &qp_attr);
-	if (IS_ERR(qp))
-		return PTR_ERR(qp);
-	link->qp = qp;
-	return 0;
+	return sdp_link_replace_qp(link);
 }
 
 /* The CM passes on what the peer asked for, which may be more than we give. */

@@ -41,11 +41,14 @@ enum sdp_event {
 	SDP_EV_TRIM,		/* frees spare send buffers */
 	SDP_EV_IDLE,		/* probes a peer that has been silent */
 	SDP_EV_ORPHAN,		/* ends a closed socket that makes no progress */
+	SDP_EV_STALL,		/* data has had no credit for TCP_USER_TIMEOUT */
 	SDP_TIMERS,
 	SDP_EV_ADDRESS = SDP_TIMERS,
 	SDP_EV_PATH,
 	SDP_EV_REP,
+	SDP_EV_STALE,		/* a REJ, since the peer knows our queue pair from an earlier life */
 	SDP_EV_RTU,
+	SDP_EV_GROW,		/* SO_RCVBUF allows more receive buffers */
 	SDP_EV_PORT_DOWN,
 	SDP_EV_HANG_UP,		/* a DREQ or a REJ */
 	SDP_EV_NO_ANSWER,
@@ -109,6 +112,7 @@ struct sdp_link {
 	struct ib_cm_id *cm_id;
 	struct list_head caller;	/* handshake.c's list of calls to this host */
 	u32 psn;
+	u16 stale_rejects;
 	struct ib_pd *pd;		/* of its own, so that no other peer can use its keys */
 	struct ib_cq *cq;
 	struct ib_qp *qp;
@@ -137,6 +141,7 @@ struct sdp_link {
 	bool probing;
 	u32 received_at_idle;
 	u64 posted_at_orphan;
+	bool stalled;
 
 	struct linof_fmr_pool *pool;	/* made for the first loan */
 	u32 max_loan;
@@ -167,6 +172,7 @@ void sdp_device_remove_link(struct sdp_link *link);
 struct sdp_link *sdp_link_create(struct sdp_sock *ssk, struct sdp_device *dev,
 				 const struct linof_addr *addr);
 int sdp_link_create_queues(struct sdp_link *link);
+int sdp_link_replace_qp(struct sdp_link *link);
 int sdp_link_start(struct sdp_link *link, const struct sdp_hello *peer);
 void sdp_link_note(struct sdp_link *link, enum sdp_event event);
 void sdp_link_set_timer(struct sdp_link *link, enum sdp_event timer, unsigned long delay);
@@ -214,6 +220,7 @@ bool sdp_tx_can_offer(struct sdp_link *link);
 void sdp_tx_offer(struct sdp_link *link, struct sdp_msg *msg, const u8 *payload,
 		  struct linof_wr_chain *chain);
 void sdp_tx_abort(struct sdp_link *link);
+bool sdp_tx_stalled_too_long(struct sdp_link *link);
 void sdp_tx_probe(struct sdp_link *link);
 struct sdp_buf *sdp_tx_get_buf(struct sdp_sock *ssk);
 void sdp_tx_put_buf(struct sdp_sock *ssk, struct sdp_buf *buf);
@@ -225,6 +232,7 @@ int sdp_rx_start(struct sdp_link *link);
 void sdp_rx_stop(struct sdp_link *link);
 void sdp_rx_enqueue(struct sdp_sock *ssk, struct sdp_buf *buf);
 void sdp_rx_consume(struct sdp_sock *ssk, u32 bytes);
+void sdp_rx_grow(struct sdp_link *link);
 void sdp_rx_purge(struct sdp_sock *ssk);
 
 /* source.c */

@@ -11,6 +11,7 @@ static const char *const counter_names[SDP_COUNTERS] = {
 	[SDP_PASSIVE_OPENS]	= "passive_opens",
 	[SDP_LISTEN_OVERFLOWS]	= "listen_overflows",
 	[SDP_REFUSED_REQUESTS]	= "refused_requests",
+	[SDP_STALE_REJECTS]	= "stale_rejects",
 	[SDP_RX_BYTES]		= "rx_bytes",
 	[SDP_TX_BYTES]		= "tx_bytes",
 	[SDP_RX_ZCOPY]		= "rx_zcopy",
@@ -49,7 +50,7 @@ static void show_socket(struct sdp_sock *ssk, void *context)
 	const struct sdp_rx *rx = &ssk->rx;
 	const struct sdp_tx *tx = &ssk->tx;
 	bool linked = READ_ONCE(ssk->link);
-	u32 bufs = max(rx->queued_bufs, linked ? SDP_RECV_BUFS : 0U) + tx->spare_bufs;
+	u32 bufs = (linked ? SDP_RECV_BUFS + rx->extra_bufs : rx->queued_bufs) + tx->spare_bufs;
 	struct seq_file *file = context;
 	struct sock *sk = &ssk->sk;
 	u8 state = READ_ONCE(sk->sk_state);

@@ -41,7 +41,8 @@ int sdp_unread(const struct sdp_sock *ssk)
 {
 	if (ssk->rx.urgency && !sock_flag(&ssk->sk, SOCK_URGINLINE))
 		return ssk->rx.mark - ssk->rx.consumed;
-	return queued(ssk) + min(ssk->rx.offered, SDP_MAX_PIN);
+	/* An offer counts only when it must, since a read that may not wait cannot have it. */
+	return queued(ssk) ?: min(ssk->rx.offered, SDP_MAX_PIN);
 }
 
 static int read_urgent(struct sdp_sock *ssk, struct msghdr *msg, size_t len, int flags)
@@ -155,6 +156,11 @@ static long wait_for_news(struct sock *sk, long timeout)
 
 static int read_stream(struct sdp_sock *ssk, struct reading *r, long timeout)
 {
+	/* A fetch waits for the peer's card, and a dead one would stop a whole event loop. */
+	if (!timeout && ssk->rx.offered) {
+		sdp_sink_decline(ssk);
+		sdp_tx_run(ssk);
+	}
 	for (;;) {
 		int err;
 

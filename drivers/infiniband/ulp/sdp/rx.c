@@ -1,7 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
  * Takes messages in. A link has a fixed set of receive buffers, each either posted
- * or in the socket's queue, so a reader that stops soon stops the sender too.
+ * or in the socket's queue, so a reader that stops soon stops the sender too. Only
+ * a larger SO_RCVBUF adds to them, and only until the bytes have been read.
  */
 #include "link.h"
 
@@ -30,18 +31,64 @@ static struct sdp_buf *unpost(struct sdp_link *link)
 	return buf;
 }
 
+/* How many more buffers the program has asked its queue to hold. */
+static int room_to_grow(const struct sdp_sock *ssk)
+{
+	if (!(ssk->sk.sk_userlocks & SOCK_RCVBUF_LOCK))
+		return 0;
+	return READ_ONCE(ssk->sk.sk_rcvbuf) / SDP_BUF_SIZE - (int)ssk->rx.queued_bufs;
+}
+
+static void check_fullness(struct sdp_link *link)
+{
+	bool full = sdp_credits_exhausted(&link->credits);
+
+	if (full && room_to_grow(link->ssk) > 0) {
+		sdp_link_note(link, SDP_EV_GROW);
+		full = false;
+	}
+	WRITE_ONCE(link->ssk->rx.full, full);
+}
+
 static void recycle(struct sdp_sock *ssk, struct sdp_buf *buf, bool was_update)
 {
 	struct sdp_link *link = ssk->link;
 
 	if (!link || buf->extra) {
+		ssk->rx.extra_bufs -= buf->extra;
 		sdp_buf_free(buf);
 	} else if (likely(!post(link, buf))) {
 		sdp_credits_repost(&link->credits, was_update);
-		WRITE_ONCE(ssk->rx.full, sdp_credits_exhausted(&link->credits));
 	} else {
 		sdp_conn_abort(ssk, ENOBUFS);
 	}
+	if (ssk->link)
+		check_fullness(link);
+}
+
+/* Posts new buffers in the place of those in the queue, which become extra. Sleeps. */
+void sdp_rx_grow(struct sdp_link *link)
+{
+	struct sdp_sock *ssk = link->ssk;
+	int room = room_to_grow(ssk) - max(link->credits.posted - (SDP_NEED_DATA - 1), 0);
+	struct sdp_buf *buf, *fresh;
+
+	list_for_each_entry(buf, &ssk->rx.queue, node) {
+		if (buf->extra)
+			continue;
+		if (room-- <= 0 || link->closed)
+			break;
+		fresh = sdp_buf_alloc(ssk);
+		if (!fresh)
+			break;
+		buf->extra = true;
+		ssk->rx.extra_bufs++;
+		recycle(ssk, fresh, false);
+	}
+	sdp_tx_run(ssk);
+	WRITE_ONCE(ssk->rx.full, sdp_credits_exhausted(&link->credits));
+	if (ssk->rx.full)
+		ssk->sk.sk_data_ready(&ssk->sk);
 }
 
 /* Bytes that fit behind those of the last buffer go there, so small writes cannot fill the queue. */
@@ -51,6 +98,7 @@ void sdp_rx_enqueue(struct sdp_sock *ssk, struct sdp_buf *buf)
 	struct sdp_buf *last = list_last_entry(&rx->queue, struct sdp_buf, node);
 	u32 bytes = buf->tail - buf->head;
 
+	rx->extra_bufs += buf->extra;
 	WRITE_ONCE(rx->received, rx->received + bytes);
 	sdp_count(ssk, SDP_RX_BYTES, bytes);
 	if (rx->queued_bufs && bytes <= SDP_BUF_SIZE - last->tail) {
@@ -61,7 +109,7 @@ void sdp_rx_enqueue(struct sdp_sock *ssk, struct sdp_buf *buf)
 	}
 	list_add_tail(&buf->node, &rx->queue);
 	rx->queued_bufs++;
-	WRITE_ONCE(rx->full, sdp_credits_exhausted(&ssk->link->credits));
+	check_fullness(ssk->link);
 }
 
 /* Drops bytes of the first buffer. */
@@ -86,6 +134,7 @@ void sdp_rx_purge(struct sdp_sock *ssk)
 {
 	sdp_bufs_free(&ssk->rx.queue);
 	ssk->rx.queued_bufs = 0;
+	ssk->rx.extra_bufs = 0;
 	WRITE_ONCE(ssk->rx.consumed, ssk->rx.received);
 	WRITE_ONCE(ssk->rx.urgency, SDP_URGENT_NONE);
 	WRITE_ONCE(ssk->rx.full, false);

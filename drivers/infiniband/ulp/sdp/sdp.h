@@ -50,6 +50,8 @@ enum sdp_option {
 	SDP_OPT_CORK,
 	SDP_OPT_KEEPIDLE,
 	SDP_OPT_LINGER2,
+	SDP_OPT_USER_TIMEOUT,
+	SDP_OPT_NOTSENT_LOWAT,
 	SDP_OPT_ZCOPY_THRESH,
 	SDP_OPT_FREEBIND,
 	SDP_OPT_NO_PORT,
@@ -57,12 +59,10 @@ enum sdp_option {
 	/* The rest are only remembered. */
 	SDP_OPT_KEEPINTVL,
 	SDP_OPT_KEEPCNT,
-	SDP_OPT_USER_TIMEOUT,
 	SDP_OPT_MAXSEG,
 	SDP_OPT_QUICKACK,
 	SDP_OPT_DEFER_ACCEPT,
 	SDP_OPT_SYNCNT,
-	SDP_OPT_NOTSENT_LOWAT,
 	SDP_OPT_WINDOW_CLAMP,
 	SDP_OPT_FASTOPEN,
 	SDP_OPT_TOS,
@@ -77,6 +77,7 @@ enum sdp_counter {
 	SDP_PASSIVE_OPENS,
 	SDP_LISTEN_OVERFLOWS,
 	SDP_REFUSED_REQUESTS,
+	SDP_STALE_REJECTS,
 	SDP_RX_BYTES,
 	SDP_TX_BYTES,
 	SDP_RX_ZCOPY,
@@ -110,6 +111,7 @@ enum sdp_urgency {
 struct sdp_rx {
 	struct list_head queue;
 	u32 queued_bufs;
+	u32 extra_bufs;		/* among those */
 	u64 received;
 	u64 consumed;
 	u64 zcopy_bytes;

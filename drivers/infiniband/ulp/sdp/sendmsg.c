@@ -76,10 +76,11 @@ static bool worth_lending(const struct sdp_sock *ssk, const struct iov_iter *fro
 /* With room to spare, it was the allocator that failed, and the wait is a short pause. */
 static int make_room(struct sdp_sock *ssk, long *timeout)
 {
-	int queued = ssk->sk.sk_wmem_queued;
+	struct sock *sk = &ssk->sk;
+	bool was_full = !sk_stream_memory_free(sk);
 
 	sdp_push(ssk);
-	return ssk->sk.sk_wmem_queued < queued ? 0 : sk_stream_wait_memory(&ssk->sk, timeout);
+	return was_full && sk_stream_memory_free(sk) ? 0 : sk_stream_wait_memory(sk, timeout);
 }
 
 /* Adds to @sent what it has taken, also if it then fails. */

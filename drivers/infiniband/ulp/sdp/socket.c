@@ -294,7 +294,13 @@ static void sdp_keepalive(struct sock *sk, int on)
 
 static bool sdp_memory_free(const struct sock *sk, int wake)
 {
-	return !READ_ONCE(sdp_sk(sk)->tx.lending);
+	const struct sdp_sock *ssk = sdp_sk(sk);
+	u32 most_unsent = READ_ONCE(ssk->options[SDP_OPT_NOTSENT_LOWAT]);
+
+	/* Without the lock the difference may be stale, but sdp_write_space() then follows. */
+	if (most_unsent && data_race(ssk->tx.written - ssk->tx.posted) >= most_unsent)
+		return false;
+	return !READ_ONCE(ssk->tx.lending);
 }
 
 /* It has no owner: open descriptors keep the module, but closed sockets need not. */

@@ -290,11 +290,29 @@ static void add_update(struct sdp_link *link, struct linof_wr_chain *chain)
 	link->owed.update = false;
 }
 
+/* Each byte that goes starts TCP_USER_TIMEOUT afresh. */
+static void watch_stall(struct sdp_link *link, bool moved)
+{
+	struct sdp_sock *ssk = link->ssk;
+	int most_ms = ssk->options[SDP_OPT_USER_TIMEOUT];
+	bool was_stalled = link->stalled && !moved;
+
+	link->stalled = most_ms && !list_empty(&ssk->tx.queue) && !can_send(link, SDP_NEED_DATA);
+	if (link->stalled && !was_stalled)
+		sdp_link_set_timer(link, SDP_EV_STALL, msecs_to_jiffies(most_ms));
+}
+
+bool sdp_tx_stalled_too_long(struct sdp_link *link)
+{
+	return link->stalled && !timer_pending(&link->timers[SDP_EV_STALL].timer);
+}
+
 /* Sends all that credits allow. The connection may have ended on return. */
 void sdp_tx_run(struct sdp_sock *ssk)
 {
 	struct sdp_link *link = ssk->link;
 	struct linof_wr_chain chain = {};
+	u64 posted = ssk->tx.posted;
 
 	if (!link || !link->open)
 		return;
@@ -305,6 +323,7 @@ void sdp_tx_run(struct sdp_sock *ssk)
 	}
 	add_disconn(link, &chain);
 	add_update(link, &chain);
+	watch_stall(link, ssk->tx.posted != posted);
 	if (chain.first)
 		sdp_link_post(link, chain.first);
 	sdp_write_space(&ssk->sk);
