@@ -43,10 +43,10 @@ def _hung(*_: object) -> None:
 def _view(sock: Socket) -> str:
     state, received = calls.state_and_received(sock)
     # With the count, data that poll and FIONREAD do not show is waited for too.
-    ended = state in (calls.TIME_WAIT, calls.CLOSE, calls.CLOSE_WAIT, calls.LAST_ACK, calls.CLOSING)
+    ended = state in (calls.TIME_WAIT, calls.CLOSE_WAIT, calls.LAST_ACK, calls.CLOSING)
     return (f"poll={calls.poll(sock)} FIONREAD={outcome(calls.ioctl, sock, calls.FIONREAD)} "
             f"ATMARK={outcome(calls.ioctl, sock, calls.SIOCATMARK)} "
-            f"TCP_INFO={'ended' if ended else received}")
+            f"TCP_INFO={'closed' if state == calls.CLOSE else 'ended' if ended else received}")
 
 
 def _has_unsent(sock: Socket) -> bool:

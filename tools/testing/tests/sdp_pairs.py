@@ -1,9 +1,13 @@
 # SPDX-License-Identifier: GPL-2.0
 """Scenarios with ib_sdp at both ends, in one guest or in two."""
+import contextlib
+import ctypes
 import os
+import random
 import resource
 import select
 import socket
+import struct
 import subprocess
 from pathlib import Path
 
@@ -227,6 +231,61 @@ def endure(role, address):
         Path("/run/sdp-busy").touch()
         print(*[job.result() for job in jobs])
         Path("/run/sdp-busy").unlink()
+
+
+def meddle(ends, dice):
+    """One thread's random calls. Any may fail, but no byte may be wrong."""
+    for _ in range(6):
+        sock, size = dice.choice(ends), dice.choice([1, 5000, 100 * KIB, 400 * KIB])
+        flags = dice.choice([0, 0, 0, socket.MSG_DONTWAIT, socket.MSG_PEEK, socket.MSG_OOB])
+        with contextlib.suppress(OSError):
+            if dice.randrange(2):
+                sock.send(b"x" * size, flags)
+            else:
+                assert not sock.recv(size, flags).strip(b"x")
+    return "done"
+
+
+def churn(rounds):
+    """Connections end, in each way, while other threads are in their calls."""
+    unspecified = struct.pack("H14x", socket.AF_UNSPEC)
+    for seed in range(int(rounds)):
+        dice, ends = random.Random(seed), pair()
+        with parameter("zcopy_wait_ms", dice.choice([1, 1000])):
+            threads = [Background(meddle, ends, random.Random(f"{seed} {n}")) for n in range(5)]
+            threads[0].join(dice.random() / 2)
+            for sock in ends:
+                if dice.randrange(2):
+                    ctypes.CDLL(None).connect(sock.fileno(), unspecified, len(unspecified))
+                else:
+                    with contextlib.suppress(OSError):
+                        sock.shutdown(socket.SHUT_RDWR)
+            assert [thread.result() for thread in threads] == ["done"] * len(threads)
+
+
+def with_failure(nth, call, *arguments):
+    """Makes the call with the Nth allocation of its thread failing."""
+    with open("/proc/thread-self/fail-nth", "wb", buffering=0) as knob:
+        knob.write(b"%d" % nth)
+        try:
+            return call(*arguments)
+        finally:
+            knob.write(b"0")
+
+
+def starved():
+    """When memory for zero copy or for a buffer is refused, the stream is whole all the same."""
+    data = noise(100 * KIB)
+    for knob, value in ("verbose", "0"), ("ignore-gfp-wait", "N"):
+        Path("/sys/kernel/debug/failslab", knob).write_text(value)
+    with patient_writers():
+        for nth in range(1, 20):
+            left, right = pair()
+            writer = Background(with_failure, nth, left.sendall, data)
+            assert read(right, len(data)) == data and writer.result() is None
+            writer = Background(right.sendall, data)
+            assert with_failure(nth, read, left, len(data)) == data and writer.result() is None
+    assert counter("pins_refused") > 0
 
 
 def hoard():

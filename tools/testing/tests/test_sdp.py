@@ -3,22 +3,18 @@
 import pytest
 
 from lab.lab import tool
-from labs import DEBUG, INFINIHOST, MIXED, PAIR
+from labs import DEBUG, INFINIHOST_DEBUG, MIXED, PAIR, alone
+from sdp_nodes import TWO_HOSTS, counters, ib_sdp  # noqa: F401
 
 CARD = "/sys/class/infiniband/*/device"
 PORT = 5027
 WITH_PEER = ["greetings", "stream", "urgent", "source", "cancel", "sink", "unpinned", "offences"]
-ON_ONE_HOST = ["zero_copy", "slow_reader", "ports", "namespaces",
-               pytest.param("late_reader", marks=pytest.mark.slow)]
+ON_ONE_HOST = ["zero_copy", "slow_reader", "ports", "namespaces", "late_reader"]
 KERNELS = [pytest.param("usual", marks=MIXED),
            pytest.param("debug", marks=[DEBUG, pytest.mark.slow])]
-# The other LinOF node: a mem-free InfiniHost that talks to a Tavor, or a second ConnectX.
-TWO_HOSTS = pytest.mark.parametrize("other", [pytest.param("c", marks=INFINIHOST),
-                                              pytest.param("b", marks=PAIR)])
 
 
 def start(node, module, scenario, patience=100):
-    node.run("modprobe -a ib_sdp rdma_ucm")
     return node.start(f"PATIENCE={patience} python3 /src/tools/testing/tests/{module}.py {scenario}")
 
 
@@ -51,6 +47,7 @@ def until_all_is_released(node):
 @pytest.mark.parametrize("scenario", WITH_PEER)
 @pytest.mark.harmless
 def test_against_a_scripted_peer(lab, kernel, scenario):
+    lab["a"].run("modprobe rdma_ucm")
     play(lab["a"], "sdp_peer", scenario)
 
 
@@ -58,6 +55,7 @@ def test_against_a_scripted_peer(lab, kernel, scenario):
 @pytest.mark.slow
 @pytest.mark.harmless
 def test_a_peer_that_ignores_a_cancel_is_reset(lab):
+    lab["a"].run("modprobe rdma_ucm")
     play(lab["a"], "sdp_peer", "deaf")
 
 
@@ -82,6 +80,43 @@ def test_a_thousand_connections_take_256_kib_each(lab):
     print(play(lab["a"], "sdp_pairs", "many 1000", patience=400))
 
 
+@pytest.mark.parametrize("name", [pytest.param("a", marks=DEBUG, id="connectx"),
+                                  pytest.param("c", marks=INFINIHOST_DEBUG, id="infinihost")])
+@pytest.mark.slow
+def test_threads_that_get_in_each_others_way(lab, name):
+    play(lab[name], "sdp_pairs", "churn 40", patience=600)
+    until_all_is_released(lab[name])
+    assert counters(lab[name])["protocol_errors"] == 0
+
+
+@DEBUG
+@pytest.mark.slow
+def test_when_allocations_fail(lab):
+    play(lab["a"], "sdp_pairs", "starved", patience=600)
+    until_all_is_released(lab["a"])
+
+
+@pytest.mark.parametrize("card", list(map(alone, [
+    "connectx3", "infinihost", "infinihost3-ex-mem", "infinihost3-ex", "infinihost3-lx"])))
+def test_on_each_card(lab, card):
+    a = lab["a"]
+    a.run(f"modprobe -a ib_umad {'ib_mlx4' if card == 'connectx3' else 'ib_mthca'} && start-opensm")
+    lab.wait_active()
+    for scenario in "zero_copy", "slow_reader":
+        play(a, "sdp_pairs", scenario)
+
+
+@pytest.mark.lab("a=connectx:linof", bare=True, append="ib_mlx4.enable=0")
+@pytest.mark.slow
+def test_on_linuxs_own_driver(lab):
+    a = lab["a"]
+    a.run("modprobe -a ib_umad mlx4_ib && start-opensm")
+    lab.wait_active()
+    assert a.out(f"basename $(readlink {CARD}/driver)") == "mlx4_core"
+    for scenario in "zero_copy", "slow_reader":
+        play(a, "sdp_pairs", scenario)
+
+
 def decode(capture, condition, *fields):
     words = [word for field in fields for word in ("-e", field)]
     output = tool(["tshark", "-r", capture, "-Y", condition, "-T", "fields", *words])
@@ -89,7 +124,6 @@ def decode(capture, condition, *fields):
 
 
 @TWO_HOSTS
-@pytest.mark.slow
 def test_tshark_decodes_a_conversation(lab, other, tmp_path):
     a, server, capture = lab["a"], lab[other], tmp_path / "sdp.pcap"
     with serve(server, "serve") as job, lab.fabric.capture(capture):
@@ -160,7 +194,7 @@ def test_a_pulled_cable_ends_every_call_with_an_error(lab, other):
     a.until(f"ping -c1 -W1 {server.ip}")
 
 
-@pytest.mark.parametrize("kernel", KERNELS)
+@pytest.mark.parametrize("kernel", KERNELS + [pytest.param("mthca", marks=INFINIHOST_DEBUG)])
 @pytest.mark.slow
 def test_a_removed_card_ends_every_call_with_an_error(lab, kernel):
     a = lab["a"]

@@ -6,7 +6,8 @@ import re
 import pytest
 
 from lab.lab import tool
-from labs import MIXED, PAIR
+from labs import MIXED
+from sdp_nodes import TWO_HOSTS, counters, ib_sdp  # noqa: F401
 
 PRELOAD = "LD_PRELOAD=/opt/lab/libsdp.so LIBSDP_CONFIG_FILE=/tmp/libsdp.conf"
 # No busy host may make a client give SDP up.
@@ -19,14 +20,14 @@ MIB = 1 << 20
 
 
 def prepare(node):
-    node.run("modprobe ib_sdp && rm -f /tmp/libsdp.log && cat >/tmp/libsdp.conf", RULES)
+    node.run("rm -f /tmp/libsdp.log && cat >/tmp/libsdp.conf", RULES)
     return node
 
 
 @pytest.fixture
-def ends(lab):
+def ends(lab, other):
     """A client and a server."""
-    return [prepare(node) for node in lab.nodes]
+    return prepare(lab["a"]), prepare(lab[other])
 
 
 def log(node):
@@ -40,11 +41,6 @@ def serving(node, command, port):
         node.until(listening, timeout=120)
         yield
     node.until(f"! {listening} && ! ss -Htln | grep ':{port} '")
-
-
-def counters(node):
-    lines = node.out("cat /proc/net/sdpstats").splitlines()
-    return {name: int(value) for name, value in map(str.split, lines)}
 
 
 @contextlib.contextmanager
@@ -109,7 +105,7 @@ def test_a_silent_peer_is_waited_for_once(lab):
                                                 "SDP got no answer a moment ago"]
 
 
-@PAIR
+@TWO_HOSTS
 @pytest.mark.slow
 def test_qperf(lab, ends, tmp_path):
     client, server = ends
@@ -117,11 +113,11 @@ def test_qperf(lab, ends, tmp_path):
         server.until("ss -Htln | grep :19765")
         with by_sdp(lab, tmp_path / "qperf.pcap", 5028, server, 65536):
             said = client.out(f"qperf {server.ip} -t 1 -to 60 -ip 5028 -m 16384 sdp_bw sdp_lat")
+        assert "latency" in server.out("qperf ::1 -t 1 -to 60 sdp_lat")
     assert re.search(r"sdp_bw:\s+bw\s+=\s+[1-9].*sdp_lat:\s+latency\s+=\s+[1-9]", said, re.S), said
 
 
-@PAIR
-@pytest.mark.slow
+@TWO_HOSTS
 def test_iperf3(lab, ends, tmp_path):
     client, server = ends
     with serving(server, f"{PRELOAD} iperf3 --server", 5201), \
@@ -130,7 +126,7 @@ def test_iperf3(lab, ends, tmp_path):
     assert "iperf Done" in said and ": TCP" not in log(client)
 
 
-@PAIR
+@TWO_HOSTS
 @pytest.mark.slow
 def test_openssh(lab, ends, tmp_path):
     client, server = ends
@@ -139,7 +135,7 @@ def test_openssh(lab, ends, tmp_path):
                "ssh-keygen -q -t ed25519 -N '' -f host_key", key.encode())
     digest = client.out("head -c 2M /dev/urandom | tee /tmp/data | md5sum")
     with serving(server, f"{PRELOAD} /usr/sbin/sshd -D -f /dev/null -h /run/host_key "
-                 "-o AuthorizedKeysFile=/run/client_key -o UsePAM=no", 22), \
+                 "-o AuthorizedKeysFile=/run/client_key -o UsePAM=no -o StrictModes=no", 22), \
             by_sdp(lab, tmp_path / "ssh.pcap", 22, server, 2 * MIB):
         assert digest == client.out(f"{PATIENT} ssh -i /tmp/key -o StrictHostKeyChecking=no "
                                     f"-o UserKnownHostsFile=/dev/null -o BatchMode=yes {server.ip} "
@@ -147,7 +143,7 @@ def test_openssh(lab, ends, tmp_path):
 
 
 NGINX = b"""
-daemon off; worker_processes 2; pid /tmp/nginx.pid; error_log /tmp/nginx.log warn;
+daemon off; user root; worker_processes 2; pid /tmp/nginx.pid; error_log /tmp/nginx.log error;
 events { }
 http {
     access_log off; sendfile on; tcp_nopush on;
@@ -156,8 +152,7 @@ http {
 """
 
 
-@PAIR
-@pytest.mark.slow
+@TWO_HOSTS
 def test_nginx_with_sendfile_and_as_a_proxy(lab, ends, tmp_path):
     client, server = ends
     server.run("cat >/tmp/nginx.conf; mkdir -p /tmp/site; : >/tmp/nginx.log", NGINX)
@@ -176,7 +171,7 @@ def test_nginx_with_sendfile_and_as_a_proxy(lab, ends, tmp_path):
     assert server.out("cat /tmp/nginx.log") == ""
 
 
-@PAIR
+@TWO_HOSTS
 @pytest.mark.slow
 def test_redis(lab, ends, tmp_path):
     client, server = ends
@@ -217,7 +212,7 @@ public class Echo {
 """
 
 
-@PAIR
+@TWO_HOSTS
 @pytest.mark.slow
 def test_openjdk(lab, ends, tmp_path):
     client, server = ends

@@ -3,27 +3,22 @@
 import pytest
 
 from labs import DEBUG, MIXED
+from sdp_nodes import counters, ib_sdp  # noqa: F401
 
 COMPARE = "python3 -m sockets compare /tmp/tcp.json"
 
 
-def sdp_connections(node):
-    return int(node.out("awk '$1 == \"passive_opens\" { print $2 }' /proc/net/sdpstats"))
-
-
 def compare(node, options, command=f"{COMPARE} --sdp"):
-    node.run("modprobe ib_sdp && cd /src/tools/testing && "
-             f"python3 -m sockets record /tmp/tcp.json {options}", timeout=900)
-    before = sdp_connections(node)
+    node.run(f"cd /src/tools/testing && python3 -m sockets record /tmp/tcp.json {options}",
+             timeout=900)
     result = node.run(f"cd /src/tools/testing && {command} {options}", check=False, timeout=900)
     print(result.stdout, result.stderr)
     assert result.status == 0, "the differences are in the captured output"
-    assert sdp_connections(node) - before >= int(result.stdout.split()[0]) / 2
+    assert counters(node)["passive_opens"] >= int(result.stdout.split()[0]) / 2
 
 
 @MIXED
 @pytest.mark.harmless
-@pytest.mark.slow
 def test_behaves_as_tcp(lab):
     compare(lab["a"], f"--address {lab['a'].ip} --seeds 6")
 

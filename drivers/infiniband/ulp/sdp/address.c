@@ -2,11 +2,6 @@
 /* Socket addresses, which are TCP's. OFED's programs may give SDP's family in them. */
 #include "link.h"
 
-static bool is_v6(const struct sdp_sock *ssk)
-{
-	return ssk->sk.sk_family == AF_INET6_SDP;
-}
-
 static bool is_link_local(const struct in6_addr *ip)
 {
 	return ipv6_addr_type(ip) & IPV6_ADDR_LINKLOCAL;
@@ -44,14 +39,25 @@ static int parse_v6(struct sock *sk, const struct sockaddr_in6 *sin6, int len,
 	return sk->sk_bound_dev_if ? 0 : -EINVAL;
 }
 
+/* qperf opens AF_INET_SDP for either version of IP, so the first address decides. */
+static void choose_version(struct sdp_sock *ssk, const struct sockaddr *addr, int len)
+{
+	if (ssk->sk.sk_family != AF_INET_SDP || ssk->sk.sk_state != TCP_CLOSE ||
+	    sdp_port_is_bound(ssk) || (ssk->sk.sk_userlocks & SOCK_BINDADDR_LOCK))
+		return;
+	ssk->ipv6 = len >= SIN6_LEN_RFC2133 && addr->sa_family == AF_INET6 && ipv6_mod_enabled();
+	sdp_forget_source(ssk);
+}
+
 static int parse(struct sdp_sock *ssk, const void *addr, int len, struct sdp_endpoint *to)
 {
-	return is_v6(ssk) ? parse_v6(&ssk->sk, addr, len, to) : parse_v4(addr, len, to);
+	choose_version(ssk, addr, len);
+	return ssk->ipv6 ? parse_v6(&ssk->sk, addr, len, to) : parse_v4(addr, len, to);
 }
 
 static bool v6only_forbids(const struct sdp_sock *ssk, const struct in6_addr *ip)
 {
-	return is_v6(ssk) && ssk->options[SDP_OPT_V6ONLY] && ipv6_addr_v4mapped(ip);
+	return ssk->ipv6 && ssk->options[SDP_OPT_V6ONLY] && ipv6_addr_v4mapped(ip);
 }
 
 int sdp_parse_destination(struct sdp_sock *ssk, const struct sockaddr *addr, int len,
@@ -65,7 +71,7 @@ void sdp_forget_source(struct sdp_sock *ssk)
 {
 	if (ssk->sk.sk_userlocks & SOCK_BINDADDR_LOCK)
 		return;
-	if (is_v6(ssk))
+	if (ssk->ipv6)
 		ssk->local.ip = (struct in6_addr)IN6ADDR_ANY_INIT;
 	else
 		ipv6_addr_set_v4mapped(htonl(INADDR_ANY), &ssk->local.ip);
@@ -126,7 +132,7 @@ int sdp_bind(struct socket *sock, struct sockaddr *addr, int len)
 
 static int format(const struct sdp_sock *ssk, const struct sdp_endpoint *from, void *addr)
 {
-	if (!is_v6(ssk)) {
+	if (!ssk->ipv6) {
 		*(struct sockaddr_in *)addr = (struct sockaddr_in){
 			.sin_family = AF_INET,
 			.sin_port = htons(from->port),

@@ -40,6 +40,14 @@ static const struct option {
 	[SDP_OPT_HOPS]		= NUMBER(SOL_IPV6, IPV6_UNICAST_HOPS, -1, U8_MAX),
 };
 
+/* What -1 stands for. */
+static int usual_header_field(const struct sdp_sock *ssk, enum sdp_option option)
+{
+	if (option == SDP_OPT_TTL)
+		return READ_ONCE(sock_net(&ssk->sk)->ipv4.sysctl_ip_default_ttl);
+	return option == SDP_OPT_HOPS ? IPV6_DEFAULT_HOPLIMIT : 0;
+}
+
 void sdp_options_init(struct sdp_sock *ssk)
 {
 	const struct net *net = sock_net(&ssk->sk);
@@ -53,8 +61,8 @@ void sdp_options_init(struct sdp_sock *ssk)
 	values[SDP_OPT_LINGER2] = SDP_ORPHAN_SECONDS;
 	values[SDP_OPT_ZCOPY_THRESH] = min_t(unsigned int, READ_ONCE(sdp_zcopy_thresh), INT_MAX);
 	values[SDP_OPT_QUICKACK] = 1;
-	values[SDP_OPT_TTL] = READ_ONCE(net->ipv4.sysctl_ip_default_ttl);
-	values[SDP_OPT_HOPS] = IPV6_DEFAULT_HOPLIMIT;
+	values[SDP_OPT_TTL] = usual_header_field(ssk, SDP_OPT_TTL);
+	values[SDP_OPT_HOPS] = usual_header_field(ssk, SDP_OPT_HOPS);
 #if IS_ENABLED(CONFIG_IPV6)
 	values[SDP_OPT_V6ONLY] = net->ipv6.sysctl.bindv6only;
 #endif
@@ -91,10 +99,14 @@ static int set(struct sdp_sock *ssk, enum sdp_option option, int value)
 		value = !!value;
 	if (value < options[option].min || value > options[option].max)
 		return -EINVAL;
+	if (option == SDP_OPT_TTL && !value)
+		return -EINVAL;
 	if (option == SDP_OPT_V6ONLY && sdp_port_is_bound(ssk))
 		return -EINVAL;
 	if (option == SDP_OPT_LINGER2)
 		value = clamp(value, -1, TCP_FIN_TIMEOUT_MAX / HZ) ?: SDP_ORPHAN_SECONDS;
+	if (value == -1 && (option == SDP_OPT_TTL || option == SDP_OPT_HOPS || option == SDP_OPT_TCLASS))
+		value = usual_header_field(ssk, option);
 	if (option == SDP_OPT_TOS)
 		value &= U8_MAX & ~INET_ECN_MASK;
 	WRITE_ONCE(ssk->options[option], value);

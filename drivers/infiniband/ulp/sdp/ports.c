@@ -139,7 +139,7 @@ static u64 rank(const struct sdp_sock *ssk, const struct linof_addr *addr, u16 p
 		return 0;
 	closeness += linof_addr_is_wildcard(&ssk->local.ip) ? 0 : 4;
 	closeness += ifindex ? 2 : 0;
-	closeness += ssk->sk.sk_family == AF_INET_SDP;
+	closeness += !ssk->ipv6;
 	return closeness << 32 | jhash_3words(ipv6_addr_hash(&addr->dst), peer_port, hash32_ptr(ssk), 0);
 }
 

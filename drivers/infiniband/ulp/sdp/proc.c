@@ -38,7 +38,7 @@ struct sdp_counters __percpu *sdp_counters_of(struct net *net)
 static void show_endpoint(struct seq_file *file, const struct sdp_sock *ssk,
 			  const struct sdp_endpoint *end)
 {
-	if (ssk->sk.sk_family == AF_INET_SDP)
+	if (!ssk->ipv6)
 		seq_printf(file, "%pI4:%u ", &end->ip.s6_addr32[3], end->port);
 	else
 		seq_printf(file, "[%pI6c]:%u ", &end->ip, end->port);

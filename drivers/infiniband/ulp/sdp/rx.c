@@ -229,8 +229,6 @@ static void received(struct ib_cq *cq, struct ib_wc *wc)
 		take_control(link, &msg);
 	if (unlikely(fault))
 		sdp_conn_violated(ssk, fault);
-	else if (unlikely(sdp_msg_has_data(&msg) && nobody_will_read(ssk)))
-		sdp_conn_abort(ssk, ECONNRESET);
 
 	buf->tail = wc->byte_len;
 	buf->head = wc->byte_len - msg.payload;
@@ -239,6 +237,9 @@ static void received(struct ib_cq *cq, struct ib_wc *wc)
 			mark_urgent(ssk, buf);
 		sk_send_sigurg(&ssk->sk);
 	}
+	/* As in TCP, even bytes that are refused have moved the mark. */
+	if (unlikely(sdp_msg_has_data(&msg) && nobody_will_read(ssk)))
+		sdp_conn_abort(ssk, ECONNRESET);
 	if (msg.payload && !link->closed)
 		sdp_rx_enqueue(ssk, buf);
 	else

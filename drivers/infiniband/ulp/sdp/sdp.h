@@ -145,6 +145,7 @@ struct sdp_sock {
 	struct sock sk;
 	/* A connection inherits these from its listener. */
 	int options[SDP_OPTIONS];
+	bool ipv6;			/* the form of its addresses */
 	struct sdp_counters __percpu *counters;
 	struct mem_cgroup *memcg;	/* held; of the process that made the socket */
 

@@ -348,6 +348,7 @@ int sdp_create(struct net *net, struct socket *sock, int family, int protocol, i
 	sk->sk_protocol = IPPROTO_TCP;
 	sk->sk_destruct = sdp_destruct;
 	sk->sk_write_space = sdp_write_space;
+	sdp_sk(sk)->ipv6 = family == AF_INET6_SDP;
 	sdp_sk(sk)->counters = sdp_counters_of(net);
 	sdp_sk(sk)->memcg = get_mem_cgroup_from_mm(current->mm);
 	sdp_sock_init(sdp_sk(sk));
