@@ -15,7 +15,8 @@ KERNELS = [pytest.param("usual", marks=MIXED),
 
 
 def start(node, module, scenario, patience=100):
-    return node.start(f"PATIENCE={patience} python3 /src/tools/testing/tests/{module}.py {scenario}")
+    return node.start(f"cd /src/tools/testing/tests && PATIENCE={patience} "
+                      f"python3 {module}.py {scenario}")
 
 
 def play(node, module, scenario, patience=100):

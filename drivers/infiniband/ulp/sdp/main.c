@@ -92,6 +92,8 @@ static void __exit sdp_exit(void)
 	sdp_devices_exit();
 	destroy_workqueue(sdp_closing_wq);
 	destroy_workqueue(sdp_event_wq);
+	/* A socket that was given a SO_REUSEPORT filter is destroyed after a grace period. */
+	rcu_barrier();
 	sdp_proc_exit();
 	proto_unregister(&sdp_proto);
 }
