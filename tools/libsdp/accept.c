@@ -1,14 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0
 /* accept() on a listener that has a twin. */
 #include <pthread.h>
-#include <signal.h>
 #include <stdatomic.h>
 #include <sys/mman.h>
-#include <sys/signalfd.h>
 
 #include "libsdp.h"
-
-#define FOREVER	(-1)
 
 struct request {
 	struct sockaddr *address;
@@ -99,71 +95,11 @@ static int take_either(int listener, int twin, bool blocking, const struct reque
 	return fd;
 }
 
-/* Adds to @blocked the signals after whose handlers accept() goes on. Returns a signalfd of them. */
-static int divert_restarting_signals(sigset_t *blocked)
-{
-	struct sigaction action;
-	sigset_t restarting;
-	int fd;
-
-	sigemptyset(&restarting);
-	for (int number = 1; number < NSIG; number++)
-		if (!sigismember(blocked, number) && !sigaction(number, NULL, &action) &&
-		    action.sa_flags & SA_RESTART)
-			sigaddset(&restarting, number);
-	fd = sigisemptyset(&restarting) ? -1 : signalfd(-1, &restarting, SFD_CLOEXEC);
-	if (fd >= 0)
-		sigorset(blocked, blocked, &restarting);
-	return fd;
-}
-
-static void close_signalfd(void *fd)
-{
-	if (*(int *)fd >= 0)
-		close_quietly(*(int *)fd);
-}
-
-/* The last of the set is the signalfd, which a cancelled thread must not leave behind. */
-static int wait_and_close(struct pollfd set[3], const struct timespec *timeout,
-			  const sigset_t *blocked)
-{
-	int ready;
-
-	pthread_cleanup_push(close_signalfd, &set[2].fd);
-	ready = libc()->ppoll(set, 3, timeout, blocked);
-	pthread_cleanup_pop(true);
-	return ready;
-}
-
-/*
- * poll() fails with EINTR after any handler, and accept() only after one without
- * SA_RESTART. So the others' signals end the wait through a signalfd instead, and
- * are delivered as ppoll() puts the mask back. With a timeout nothing restarts.
- */
+/* With a timeout nothing restarts. */
 static int wait_for_client(int listener, int twin, long long deadline)
 {
-	struct pollfd set[] = { { listener, POLLIN, 0 }, { twin, POLLIN, 0 }, { -1, POLLIN, 0 } };
-	long long left = deadline - now_ms();
-	struct timespec timeout = { left / 1000, left % 1000 * 1000000 };
-	sigset_t blocked;
-
-	if (deadline != FOREVER && left <= 0)
-		return fail(EAGAIN);
-	pthread_sigmask(SIG_BLOCK, NULL, &blocked);
-	if (deadline == FOREVER)
-		set[2].fd = divert_restarting_signals(&blocked);
-	return wait_and_close(set, deadline == FOREVER ? NULL : &timeout, &blocked) < 0 ? -1 : 0;
-}
-
-static long long deadline_of(int listener)
-{
-	struct timeval timeout = { };
-
-	libc()->getsockopt(listener, SOL_SOCKET, SO_RCVTIMEO, &timeout,
-			   &(socklen_t){ sizeof(timeout) });
-	if (!timeout.tv_sec && !timeout.tv_usec)
-		return FOREVER;
-	return now_ms() + timeout.tv_sec * 1000LL + timeout.tv_usec / 1000 + 1;
+	return wait_like_a_socket((struct pollfd){ listener, POLLIN, 0 },
+				  (struct pollfd){ twin, POLLIN, 0 }, deadline, deadline == FOREVER);
 }
 
 EXPORTED int accept4(int listener, __SOCKADDR_ARG address, socklen_t *length, int flags)
@@ -176,7 +112,7 @@ EXPORTED int accept4(int listener, __SOCKADDR_ARG address, socklen_t *length, in
 		return libc()->accept4(listener, address, length, flags);
 	if (libc()->fcntl(listener, F_GETFL) & O_NONBLOCK)
 		return take_either(listener, twin, false, &request);
-	deadline = deadline_of(listener);
+	deadline = deadline_of(listener, SO_RCVTIMEO);
 	do {
 		fd = take_either(listener, twin, true, &request);
 	} while (fd < 0 && errno == EAGAIN && !wait_for_client(listener, twin, deadline));

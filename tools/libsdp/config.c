@@ -20,6 +20,7 @@ static struct {
 	char path[PATH_MAX];
 	char timeout[16];
 	bool always_sdp;
+	bool has_default_file;	/* a chroot() may hide it later */
 } given;
 
 static struct {
@@ -41,6 +42,7 @@ static void read_environment(void)
 	snprintf(given.program, sizeof(given.program), "%s", program_invocation_short_name);
 	snprintf(given.timeout, sizeof(given.timeout), "%s",
 		 secure_getenv("LIBSDP_CONNECT_TIMEOUT_MS") ?: "");
+	given.has_default_file = !access(DEFAULT_FILE, F_OK);
 	given.always_sdp = secure_getenv("SIMPLE_LIBSDP") || secure_getenv("ALWAYS_USE_SDP");
 }
 
@@ -48,8 +50,10 @@ static void read_environment(void)
 __attribute__((constructor)) static void read_environment_once(void)
 {
 	static pthread_once_t once = PTHREAD_ONCE_INIT;
+	int saved = errno;
 
 	pthread_once(&once, read_environment);
+	errno = saved;
 }
 
 /* Returns why it could not, or NULL. */
@@ -128,7 +132,7 @@ static void load_file(void)
 	const char *problem;
 
 	config.otherwise = (struct choice){ USE_BOTH, "there is no rule file" };
-	if (!file && errno == ENOENT && !*given.path)
+	if (!file && errno == ENOENT && !*given.path && !given.has_default_file)
 		return;
 	problem = file ? read_text(file) : strerror(errno);
 	if (file)

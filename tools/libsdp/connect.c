@@ -44,31 +44,52 @@ static bool is_shunned(const struct endpoint *peer)
 	return found;
 }
 
-/* Returns 0 once @sdp is connected, or an errno. */
-static int attempt(int sdp, const union address *address)
+static bool blocks(int fd)
 {
-	long long deadline = now_ms() + connect_timeout_ms();
+	return !(libc()->fcntl(fd, F_GETFL) & O_NONBLOCK);
+}
+
+/*
+ * Returns 0 once @sdp is connected, or an errno. That is EINTR or EINPROGRESS if a
+ * signal or SO_SNDTIMEO would have ended the program's own call on @fd.
+ */
+static int attempt(int fd, int sdp, const union address *address)
+{
+	bool blocking = blocks(fd);
+	long long ours = now_ms() + connect_timeout_ms();
+	long long its = blocking ? deadline_of(fd, SO_SNDTIMEO) : FOREVER;
+	long long deadline = its != FOREVER && its < ours ? its : ours;
 	struct pollfd answer = { .fd = sdp, .events = POLLOUT };
 
 	if (!libc()->connect(sdp, &address->any, address_length(address->any.sa_family)))
 		return 0;
 	if (errno != EINPROGRESS)
 		return errno;
-	for (long long left; (left = deadline - now_ms()) > 0;)
-		if (libc()->poll(&answer, 1, left) > 0)
-			return int_option(sdp, SOL_SOCKET, SO_ERROR);
-	return ETIMEDOUT;
+	while (libc()->poll(&answer, 1, 0) <= 0) {
+		if (!wait_like_a_socket(answer, (struct pollfd){ .fd = -1 }, deadline,
+					blocking && its == FOREVER))
+			continue;
+		if (errno == EAGAIN)
+			return deadline == ours ? ETIMEDOUT : EINPROGRESS;
+		if (errno != EINTR || blocking)
+			return errno;
+	}
+	return int_option(sdp, SOL_SOCKET, SO_ERROR);
 }
 
 /* Puts an SDP socket at @fd, connected if there is an @address. Returns 0 or an errno. */
 static int convert(int fd, int family, const union address *address)
 {
+	ino_t inode = socket_inode(fd);
 	int sdp = open_sdp_like(fd, family), error, cancelling;
 
 	if (sdp < 0)
 		return errno;
 	pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancelling);
-	error = address ? attempt(sdp, address) : 0;
+	error = address ? attempt(fd, sdp, address) : 0;
+	/* Another thread may have closed it meanwhile, and opened something else. */
+	if (socket_inode(fd) != inode)
+		error = EBADF;
 	if (!error && replace_socket(fd, sdp))
 		error = errno;
 	close_quietly(sdp);
@@ -76,17 +97,43 @@ static int convert(int fd, int family, const union address *address)
 	return error;
 }
 
-/* Returns why TCP has to do, or NULL if @fd is now connected by SDP. */
-static const char *try_sdp(int fd, const union address *address, const struct endpoint *peer)
+/* A connect() that was cut short goes on by itself, and the program may poll for its end. */
+static void start_tcp(int fd, const union address *address)
 {
+	int flags = libc()->fcntl(fd, F_GETFL);
+
+	libc()->fcntl(fd, F_SETFL, flags | O_NONBLOCK);
+	libc()->connect(fd, &address->any, address_length(address->any.sa_family));
+	libc()->fcntl(fd, F_SETFL, flags);
+}
+
+/* Returns as prepare() does. */
+static int try_sdp(int fd, const union address *address, const char *why)
+{
+	struct endpoint peer = endpoint_of(address);
+	struct endpoint_text text = endpoint_text(&peer);
 	int error;
 
-	if (is_shunned(peer))
-		return "SDP got no answer a moment ago";
+	if (is_shunned(&peer)) {
+		say(SUMMARY, "connect to %s: TCP (%s), since SDP got no answer a moment ago",
+		    text.chars, why);
+		return 0;
+	}
 	error = convert(fd, address->any.sa_family, address);
+	if (error == EBADF)
+		return error;
+	if (!error) {
+		say(SUMMARY, "connect to %s: SDP (%s)", text.chars, why);
+		/* As after any connect that began without blocking, one more call returns 0. */
+		return blocks(fd) ? 0 : EINPROGRESS;
+	}
+	say(SUMMARY, "connect to %s: TCP (%s), since %s", text.chars, why, sdp_failure(error));
 	if (error == ETIMEDOUT)
-		shun(peer);
-	return error ? sdp_failure(error) : NULL;
+		shun(&peer);
+	if (error != EINTR && error != EINPROGRESS)
+		return 0;
+	start_tcp(fd, address);
+	return error;
 }
 
 /* Returns 0 if the program's own call is to follow, on whichever socket is at @fd by then. */
@@ -95,7 +142,6 @@ static int prepare(int fd, const union address *address)
 	struct endpoint peer = endpoint_of(address);
 	struct endpoint_text text = endpoint_text(&peer);
 	struct choice choice = choose(CLIENT, &peer);
-	const char *obstacle;
 	int error;
 
 	if (choice.transport == USE_TCP) {
@@ -111,14 +157,7 @@ static int prepare(int fd, const union address *address)
 			say(SUMMARY, "connect to %s: SDP (%s)", text.chars, choice.why);
 		return error;
 	}
-	obstacle = try_sdp(fd, address, &peer);
-	if (obstacle) {
-		say(SUMMARY, "connect to %s: TCP (%s), since %s", text.chars, choice.why, obstacle);
-		return 0;
-	}
-	say(SUMMARY, "connect to %s: SDP (%s)", text.chars, choice.why);
-	/* As after any connect that began without blocking, one more call returns 0. */
-	return libc()->fcntl(fd, F_GETFL) & O_NONBLOCK ? EINPROGRESS : 0;
+	return try_sdp(fd, address, choice.why);
 }
 
 EXPORTED int connect(int fd, __CONST_SOCKADDR_ARG given, socklen_t length)

@@ -6,6 +6,8 @@
 
 #include "libsdp.h"
 
+#define ABSENT_MS 2000
+
 static const struct option {
 	int level, name;
 } options[] = {
@@ -121,9 +123,15 @@ static int copy_binding(int from, int to)
 
 int open_sdp(int family)
 {
-	int type = SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC;
-	int sdp = socket(AF_INET_SDP, type, 0);
+	static _Atomic long long absent_until;
+	int type = SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, sdp;
 
+	/* The kernel runs modprobe each time that it is asked for a family that it lacks. */
+	if (now_ms() < absent_until)
+		return fail(EAFNOSUPPORT);
+	sdp = socket(AF_INET_SDP, type, 0);
+	if (sdp < 0 && errno == EAFNOSUPPORT)
+		absent_until = now_ms() + ABSENT_MS;
 	/* AF_INET6_SDP is asked for only once SDP is known to be there; see <linof/sdp.h>. */
 	if (sdp < 0 || family == AF_INET)
 		return sdp;
@@ -159,6 +167,11 @@ const char *sdp_failure(int error)
 		return "nothing listens for SDP there";
 	case ETIMEDOUT:
 		return "SDP got no answer in time";
+	case EINTR:
+	case EINPROGRESS:
+		return "a signal or SO_SNDTIMEO ended the wait for SDP";
+	case EADDRINUSE:
+		return "another socket has that SDP port";
 	default:
 		return strerror(error);
 	}

@@ -86,7 +86,7 @@ static struct slot *make_slot(int fd)
 }
 
 /* Returns 0 for what is no socket. */
-static ino_t socket_inode(int fd)
+ino_t socket_inode(int fd)
 {
 	int saved = errno;
 	struct stat status;
@@ -157,6 +157,13 @@ int twin_of(int fd)
 		return twin;
 	note_close(fd);
 	return -1;
+}
+
+/* Those whose listeners were closed unseen would keep their ports. */
+void close_deserted_twins(void)
+{
+	for (int fd = 0; twins && fd < slots_end; fd++)
+		twin_of(fd);
 }
 
 void note_watch(int epoll, int op, int fd, const struct epoll_event *event)

@@ -123,6 +123,8 @@ extern struct log_settings log_settings;
 PRINTF(2, 3) void say(enum level level, const char *format, ...);
 
 /* descriptors.c: what has been done with each descriptor. */
+ino_t socket_inode(int fd);
+void close_deserted_twins(void);
 void note_watch(int epoll, int op, int fd, const struct epoll_event *event);
 void note_copy(int fd, int copy);
 void note_close(int fd);
@@ -143,6 +145,12 @@ int open_sdp(int family);
 int open_sdp_like(int fd, int family);
 const char *sdp_failure(int error);
 void close_quietly(int fd);
+
+/* restart.c */
+#define FOREVER	(-1)
+
+long long deadline_of(int fd, int timeout_option);
+int wait_like_a_socket(struct pollfd first, struct pollfd second, long long deadline, bool restarts);
 
 /* accept.c */
 void prepare_to_accept(void);	/* once, before the first twin */

@@ -15,15 +15,24 @@ static int listen_by_sdp(int fd, int family, int backlog, int (*install)(int fd,
 	return result;
 }
 
+/* Keeps the address of a socket that was bound with IP_BIND_ADDRESS_NO_PORT. */
+static int take_a_port(int fd)
+{
+	union address address;
+	socklen_t length = sizeof(address);
+
+	libc()->setsockopt(fd, IPPROTO_IP, IP_BIND_ADDRESS_NO_PORT, &(int){ 0 }, sizeof(int));
+	return getsockname(fd, &address.any, &length) ?: bind(fd, &address.any, length);
+}
+
 static int listen_by_both(int fd, int family, int backlog, const char *why)
 {
 	static pthread_once_t once = PTHREAD_ONCE_INIT;
-	union address anywhere = { .v6.sin6_family = family };
 	struct endpoint local;
 	int error = 0;
 
 	/* A socket that is not bound yet needs its port now, since the two must share it. */
-	if (!local_endpoint(fd).port && bind(fd, &anywhere.any, address_length(family)))
+	if (!local_endpoint(fd).port && take_a_port(fd))
 		return -1;
 	local = local_endpoint(fd);
 	pthread_once(&once, prepare_to_accept);
@@ -34,9 +43,10 @@ static int listen_by_both(int fd, int family, int backlog, const char *why)
 		note_close(fd);
 		return -1;
 	}
+	/* Whoever has the SDP port gets this server's clients. */
 	if (error)
-		say(WARNING, "listen on %s: TCP (%s), since %s", endpoint_text(&local).chars, why,
-		    sdp_failure(error));
+		say(error == EADDRINUSE ? ERROR : WARNING, "listen on %s: TCP (%s), since %s",
+		    endpoint_text(&local).chars, why, sdp_failure(error));
 	else
 		say(SUMMARY, "listen on %s: SDP and TCP (%s)", endpoint_text(&local).chars, why);
 	return 0;
@@ -48,6 +58,7 @@ static int begin_listening(int fd, int family, int backlog)
 	struct endpoint_text text = endpoint_text(&local);
 	struct choice choice = choose(SERVER, &local);
 
+	close_deserted_twins();
 	if (choice.transport == USE_BOTH)
 		return listen_by_both(fd, family, backlog, choice.why);
 	if (choice.transport == USE_TCP) {

@@ -131,11 +131,32 @@ static int selected_twin(const struct selection *given, int fd)
 	return has_bit(given->sets[0], fd) ? twin_of(fd) : -1;
 }
 
-/* select(getdtablesize(), ...) is an old idiom, and comes with sets of the usual size. */
+static int size_of_descriptor_table(void)
+{
+	static const char key[] = "\nFDSize:";
+	int fd = open("/proc/self/status", O_RDONLY | O_CLOEXEC);
+	char text[1024] = "";
+	const char *line;
+
+	if (fd < 0)
+		return FD_SETSIZE;
+	line = read(fd, text, sizeof(text) - 1) > 0 ? strstr(text, key) : NULL;
+	close_quietly(fd);
+	return line ? (int)strtol(line + strlen(key), NULL, 10) : FD_SETSIZE;
+}
+
+/*
+ * select(getdtablesize(), ...) is an old idiom, and often comes with sets of the usual
+ * size. It works because the kernel reads no further than its table goes.
+ */
 static int end_of_sets(int end)
 {
-	return end > FD_SETSIZE && any_twins() && end >= getdtablesize() &&
-	       libc()->fcntl(end - 1, F_GETFD) < 0 ? FD_SETSIZE : end;
+	int size;
+
+	if (end <= FD_SETSIZE || !any_twins() || end < getdtablesize())
+		return end;
+	size = size_of_descriptor_table();
+	return size < end ? size : end;
 }
 
 /* Leaves @all as @given if no twin is concerned. */

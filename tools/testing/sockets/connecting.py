@@ -6,14 +6,15 @@ import select
 import signal
 import threading
 from socket import (AF_INET6, AF_UNIX, MSG_DONTWAIT, MSG_OOB, SHUT_RD, SHUT_RDWR, SHUT_WR,
-                    SO_ACCEPTCONN, SO_RCVTIMEO, SO_REUSEADDR, SO_REUSEPORT, SO_SNDTIMEO,
-                    SOCK_CLOEXEC, SOCK_NONBLOCK, SOL_SOCKET)
+                    SO_ACCEPTCONN, SO_BINDTODEVICE, SO_RCVTIMEO, SO_REUSEADDR, SO_REUSEPORT,
+                    SO_SNDTIMEO, SOCK_CLOEXEC, SOCK_NONBLOCK, SOL_IP, SOL_SOCKET)
 
 from .calls import (Socket, event_names, pending_error, poll, raw, set_blocking, set_linger,
                     set_timeout)
 from .trial import Trial, scenario
 
 NOBODY = 65534
+IP_BIND_ADDRESS_NO_PORT = 24
 
 
 def interrupt() -> None:
@@ -105,6 +106,25 @@ def server_restarts_beside_its_connections(t: Trial) -> None:
     t.do("listen", new.listen)
     t.do("send", client.send, b"still here")
     t.do("recv", served.recv, 99)
+
+
+@scenario
+def listener_on_one_interface(t: Trial) -> None:
+    for interface in b"lo", b"ib0":
+        listener = t.bound()
+        listener.setsockopt(SOL_SOCKET, SO_BINDTODEVICE, interface)
+        listener.listen()
+        t.do(f"connect to {interface!r}", t.client_of, listener)
+
+
+@scenario
+def listener_without_a_port(t: Trial) -> None:
+    listener = t.socket()
+    listener.setsockopt(SOL_IP, IP_BIND_ADDRESS_NO_PORT, 1)
+    listener.bind((t.address, 0))
+    listener.listen()
+    t.do("its address", lambda: listener.getsockname()[0])
+    t.do("a client", lambda: (t.client_of(listener), t.accept(listener))[1])
 
 
 @scenario

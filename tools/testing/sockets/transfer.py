@@ -126,6 +126,18 @@ def low_water_mark(t: Trial) -> None:
 
 
 @scenario
+def lowering_the_low_water_mark(t: Trial) -> None:
+    a, b = t.pair()
+    b.setsockopt(SOL_SOCKET, SO_RCVLOWAT, 1000)
+    poller = t.own(select.epoll())
+    poller.register(b, select.EPOLLIN)
+    t.do("send", a.send, b"abc")
+    t.do("too little", poller.poll, 0)
+    t.do("lower it", b.setsockopt, SOL_SOCKET, SO_RCVLOWAT, 3)
+    t.do("enough", lambda: len(poller.poll(0)))
+
+
+@scenario
 def recv_is_cut_short(t: Trial) -> None:
     a, b = t.pair()
     with t.catching(signal.SIGUSR1):

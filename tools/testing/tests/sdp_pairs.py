@@ -291,28 +291,21 @@ def starved():
 def hoard():
     """Keeps all connections, and never asks whether their peers are alive."""
     with parameter("probe_interval", 0), listener("0.0.0.0", PORT) as server:
-        kept = [server.accept()[0]]
-        while kept[-1].recv(4) != b"last":
+        kept = []
+        while True:
             kept.append(server.accept()[0])
 
 
-def call(address, word):
-    sock = connect(address, PORT)
-    sock.send(word)
-    return sock
-
-
 def call_and_stay(address):
-    socks = [call(address, b"more") for _ in range(8)]
+    """With more connections than the CM repeats a request."""
+    socks = [connect(address, PORT) for _ in range(20)]
     Path("/run/sdp-waiting").touch()
     assert [error_of(sock.recv, 1) for sock in socks] == ["ENETRESET"] * len(socks)
     Path("/run/sdp-waiting").unlink()
 
 
-def call_again(address):
-    before = counter("stale_rejects")
-    assert call(address, b"last").recv(1) == b""
-    assert counter("stale_rejects") > before
+def call_and_leave(address):
+    connect(address, PORT).close()
 
 
 def outlive_the_card():

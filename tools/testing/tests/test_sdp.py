@@ -213,13 +213,14 @@ def test_a_removed_card_ends_every_call_with_an_error(lab, kernel):
 
 @PAIR
 @pytest.mark.slow
-def test_a_restarted_host_gets_past_its_old_connections(lab):
+@pytest.mark.parametrize("role", ["client", "server"])
+def test_a_restarted_host_gets_past_its_old_connections(lab, role):
     a, b = lab.nodes
     # A card that starts afresh hands out the same queue pair numbers.
     remove_card(a)
     restore_card(lab, a)
     a.until(f"ping -c1 -W1 {b.ip}")
-    with serve(b, "hoard") as server:
+    with serve(b, "hoard"):
         with start(a, "sdp_pairs", f"call_and_stay {b.ip}") as client:
             a.until("test -e /run/sdp-waiting")
             lab.fabric.link("a", "down")
@@ -228,8 +229,14 @@ def test_a_restarted_host_gets_past_its_old_connections(lab):
         lab.fabric.link("a", "up")
         restore_card(lab, a)
         a.until(f"ping -c1 -W1 {b.ip}")
-        play(a, "sdp_pairs", f"call_again {b.ip}")
-        server.wait()
+        if role == "client":
+            play(a, "sdp_pairs", f"call_and_leave {b.ip}")
+        else:
+            with serve(a, "serve") as server:
+                play(b, "sdp_pairs", f"converse {a.ip}")
+                server.wait()
+        assert counters(a)["stale_rejects"] > 0
+        b.until("[ $(grep -c ESTABLISHED /proc/net/sdp) -lt 20 ]")
 
 
 @pytest.mark.parametrize("kernel", KERNELS)

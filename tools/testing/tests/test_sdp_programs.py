@@ -91,8 +91,36 @@ silent, filler = sdp(), sdp()
 silent.bind(tcp.getsockname())
 silent.listen(0)
 filler.connect(tcp.getsockname())
+"""
+TWICE = """
 for _ in range(2):
     socket.create_connection(tcp.getsockname())
+"""
+CUT_SHORT = """
+import errno, os, select, signal, struct, threading, time
+def connect(sock):
+    address = struct.pack("=H", socket.AF_INET) + struct.pack("!H4B8x", port, 127, 0, 0, 1)
+    assert libc.connect(sock.fileno(), address, len(address)) == -1
+    print(errno.errorcode[ctypes.get_errno()])
+def once_it_waits(act):
+    def watch():
+        while open(f"/proc/self/task/{os.getpid()}/syscall").read().split()[0] != PPOLL:
+            time.sleep(0.01)
+        act()
+    threading.Thread(target=watch).start()
+libc, port, PPOLL = ctypes.CDLL(None, use_errno=True), tcp.getsockname()[1], "271"
+signal.signal(signal.SIGUSR1, lambda *_: None)
+interrupt = lambda: signal.pthread_kill(threading.main_thread().ident, signal.SIGUSR1)
+timed, signalled, replaced = (socket.socket() for _ in range(3))
+timed.setsockopt(socket.SOL_SOCKET, socket.SO_SNDTIMEO, struct.pack("ll", 0, 50000))
+connect(timed)
+once_it_waits(interrupt)
+connect(signalled)
+for sock in timed, signalled:
+    assert select.select([], [sock], []) and sock.getpeername() == tcp.getsockname()
+once_it_waits(lambda: (os.dup2(0, replaced.fileno()), silent.accept()))
+connect(replaced)
+assert os.path.sameopenfile(0, replaced.fileno())
 """
 
 
@@ -100,9 +128,17 @@ for _ in range(2):
 def test_a_silent_peer_is_waited_for_once(lab):
     a = prepare(lab["a"])
     a.run("sed -i 's/both server/tcp server/' /tmp/libsdp.conf")
-    a.run(f"{PRELOAD} python3", SILENT_PEER.encode())
+    a.run(f"{PRELOAD} python3", (SILENT_PEER + TWICE).encode())
     assert re.findall("since (.*)", log(a)) == ["SDP got no answer in time",
                                                 "SDP got no answer a moment ago"]
+
+
+@MIXED
+def test_the_wait_for_a_silent_peer_can_be_cut_short(lab):
+    a = prepare(lab["a"])
+    a.run("sed -i 's/both server/tcp server/' /tmp/libsdp.conf")
+    said = a.run(f"{PATIENT} python3", (SILENT_PEER + CUT_SHORT).encode()).stdout
+    assert said.split() == ["EINPROGRESS", "EINTR", "EBADF"]
 
 
 @TWO_HOSTS

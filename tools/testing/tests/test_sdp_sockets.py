@@ -37,8 +37,10 @@ def test_many_random_sequences(lab):
     compare(lab["a"], "--only 'random_*' --seeds 150")
 
 
-# TCP's bind() cannot see SDP's ports, and a client with "both" does not wait for a full queue.
-NOT_UNDER_LIBSDP = {"sdp": "sharing_a_port,server_restarts_*", "both": "backlog,server_restarts_*"}
+# TCP's bind() cannot see SDP's ports, a socket that is tied to an interface gets no SDP, and a
+# client with "both" does not wait for a full queue.
+NOT_UNDER_LIBSDP = {"sdp": "sharing_a_port,server_restarts_*,listener_on_one_interface",
+                    "both": "backlog,server_restarts_*"}
 
 
 @MIXED

@@ -56,6 +56,8 @@ static struct dst_entry *route_v4(struct linof_addr *addr, bool *direct)
 	ipv6_addr_set_v4mapped(flow.saddr, &addr->src);
 	ipv6_addr_set_v4mapped(flow.daddr, &addr->dst);
 	addr->local = route->rt_type == RTN_LOCAL;
+	if (addr->local && !addr->ifindex)
+		addr->ifindex = route->rt_iif ?: LOOPBACK_IFINDEX;
 	*direct = route->rt_type == RTN_UNICAST && !route->rt_uses_gateway;
 	return &route->dst;
 }
@@ -73,6 +75,8 @@ static struct dst_entry *route_v6(struct linof_addr *addr, bool *direct)
 		return route;
 	addr->src = flow.saddr;
 	addr->local = dst_rt6_info(route)->rt6i_flags & RTF_LOCAL;
+	if (addr->local && !addr->ifindex)
+		addr->ifindex = dst_rt6_info(route)->rt6i_idev->dev->ifindex;
 	*direct = !(dst_rt6_info(route)->rt6i_flags & RTF_GATEWAY) &&
 		  !ipv6_addr_is_multicast(&addr->dst);
 	return route;

@@ -38,6 +38,7 @@ void sdp_conn_end(struct sdp_sock *ssk, int err)
 		return;
 	if (err)
 		WRITE_ONCE(sk->sk_err, err);
+	sdp_listen_drop(ssk);
 	sdp_link_close(ssk->link);
 	sdp_tx_purge(ssk);
 	WRITE_ONCE(ssk->rx.offered, 0);
@@ -103,8 +104,6 @@ static void transport_failed(struct sdp_link *link, enum ib_wc_status status)
 	if (both_shut_down(ssk) && link->disconn_delivered) {
 		sdp_conn_end(ssk, 0);
 	} else if (status == IB_WC_RETRY_EXC_ERR) {
-		/* A DREP will not come either, and a thousand closers must not queue up for one. */
-		WRITE_ONCE(link->cm_done, true);
 		sdp_handshake_forget(link);
 		sdp_conn_end(ssk, ETIMEDOUT);
 	} else {
@@ -242,6 +241,7 @@ void sdp_conn_event(struct sdp_link *link, enum sdp_event event)
 		break;
 	case SDP_EV_RTU:
 		link->open = true;
+		sdp_listen_admit(ssk);
 		sdp_conn_poll(link);
 		break;
 	case SDP_EV_GROW:

@@ -169,7 +169,7 @@ static void remove_device(struct ib_device *ib, void *data)
 	WRITE_ONCE(dev->leaving, true);
 	list_for_each_entry(link, &dev->links, node) {
 		sdp_link_note(link, SDP_EV_REMOVED);
-		wake_up(&link->wait);
+		sdp_link_expect_no_drep(link);
 	}
 	spin_unlock(&links_lock);
 	wait_event(links_gone, !has_links(dev));

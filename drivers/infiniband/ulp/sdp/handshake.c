@@ -9,6 +9,7 @@
 #define CM_RETRIES		15
 #define TRANSPORT_RETRIES	5
 #define STALE_RETRIES		4096	/* each may meet another of the old connections */
+#define STALE_SKIP		256
 #define PKEY_FULL_MEMBER	0x8000
 
 /* Links that are calling this host. A request says nothing of namespaces, but they do. */
@@ -38,16 +39,16 @@ static int cm_event(struct ib_cm_id *id, const struct ib_cm_event *event)
 				    SDP_EV_STALE : SDP_EV_HANG_UP);
 		break;
 	case IB_CM_DREQ_RECEIVED:
-		sdp_link_note(link, SDP_EV_HANG_UP);
-		break;
 	case IB_CM_DREP_RECEIVED:
 	case IB_CM_DREQ_ERROR:
+		/* The DREQ may have been the CM's own, for a connection that it found stale. */
+		sdp_link_note(link, SDP_EV_HANG_UP);
 		break;
 	default:
 		return 0;
 	}
 	WRITE_ONCE(link->cm_done, true);
-	wake_up(&link->wait);
+	sdp_link_expect_no_drep(link);
 	return 0;
 }
 
@@ -184,12 +185,8 @@ static void stop_calling(struct sdp_link *link)
 	spin_unlock(&callers_lock);
 }
 
-/* After a restart, our queue pairs have the numbers of connections that the peer still has. */
 static int call_again(struct sdp_link *link)
 {
-	if (link->ssk->sk.sk_state != TCP_SYN_SENT)
-		return -ECONNRESET;
-	sdp_count(link->ssk, SDP_STALE_REJECTS, 1);
 	if (++link->stale_rejects > STALE_RETRIES)
 		return -ECONNREFUSED;
 	stop_calling(link);
@@ -197,6 +194,19 @@ static int call_again(struct sdp_link *link)
 	link->cm_id = NULL;
 	WRITE_ONCE(link->cm_done, false);
 	return sdp_link_replace_qp(link) ? -ENOBUFS : call(link);
+}
+
+/* After a restart, our queue pairs have the numbers of connections that the peer still has. */
+static int get_past_stale(struct sdp_link *link)
+{
+	sdp_count(link->ssk, SDP_STALE_REJECTS, 1);
+	if (link->ssk->sk.sk_state == TCP_SYN_SENT)
+		return call_again(link);
+	/* A caller repeats its request only once a second, so use up many numbers by then. */
+	for (unsigned int i = 0; i < STALE_SKIP && link->ssk->listener; i++)
+		if (sdp_link_replace_qp(link))
+			break;
+	return -ECONNRESET;
 }
 
 static void greeted(struct sdp_sock *ssk, enum sdp_counter counter)
@@ -225,7 +235,7 @@ void sdp_handshake_step(struct sdp_link *link, enum sdp_event event)
 {
 	int err = event == SDP_EV_ADDRESS ? find_path(link) :
 		  event == SDP_EV_PATH ? say_hello(link) :
-		  event == SDP_EV_STALE ? call_again(link) : take_hello_ack(link);
+		  event == SDP_EV_STALE ? get_past_stale(link) : take_hello_ack(link);
 
 	if (err)
 		sdp_conn_end(link->ssk, -err);
@@ -265,6 +275,7 @@ static bool from_this_host(const struct sdp_device *dev, const struct ib_cm_req_
 		if (is_caller(link, dev, req)) {
 			addr->net = get_net(link->addr.net);
 			addr->ifindex = link->addr.ifindex;
+			addr->local = true;
 			break;
 		}
 	}
@@ -306,8 +317,8 @@ static int send_rep(struct sdp_link *link)
 }
 
 /*
- * The connection can be accepted as soon as the caller's connect() can return.
- * What is written to it waits for the RTU.
+ * As in TCP, another host's connection can be accepted once its RTU has come, and
+ * this host's as soon as connect() can return. What is written waits for the RTU.
  */
 static bool answer(struct sdp_sock *listener, struct sdp_link *link, const struct sdp_hello *hello)
 {
@@ -317,6 +328,8 @@ static bool answer(struct sdp_sock *listener, struct sdp_link *link, const struc
 	greeted(link->ssk, SDP_PASSIVE_OPENS);
 	if (!sdp_listen_enqueue(listener, link->ssk))
 		return false;
+	if (link->addr.local)
+		sdp_listen_admit(link->ssk);
 	if (send_rep(link))
 		sdp_conn_end(link->ssk, ECONNRESET);
 	return true;

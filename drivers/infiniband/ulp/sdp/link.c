@@ -140,7 +140,7 @@ static u32 send_sges(const struct ib_device *ib)
 	return min(ib->attrs.max_send_sge, SDP_READ_SGES);
 }
 
-/* The new queue pair is made first, so that its number is another. Nothing has been posted. */
+/* The new queue pair is made first, so that its number is another. What was posted is lost. */
 int sdp_link_replace_qp(struct sdp_link *link)
 {
 	struct ib_qp_init_attr attr = {
@@ -260,13 +260,38 @@ static void destroy_queues(struct sdp_link *link)
 		ib_dealloc_pd(link->pd);
 }
 
-/* The CM repeats a DREQ only while the ID lives. In other states, its end says all. */
+static void bid_farewell(struct work_struct *work)
+{
+	struct sdp_link *link = container_of(work, struct sdp_link, farewell.work);
+
+	disable_delayed_work(&link->farewell);
+	ib_destroy_cm_id(link->cm_id);
+	sdp_link_put(link);
+}
+
+/* For whoever has just set @cm_done, or the device's @leaving. */
+void sdp_link_expect_no_drep(struct sdp_link *link)
+{
+	/* Pairs with hang_up(). */
+	smp_mb();
+	mod_delayed_work(sdp_closing_wq, &link->farewell, 0);
+}
+
+/*
+ * The CM repeats a DREQ only while the ID lives. In other states, its end says all.
+ * No worker waits for the answer, or silent peers would hold up all closing.
+ */
 static void hang_up(struct sdp_link *link)
 {
-	if (!ib_send_cm_dreq(link->cm_id, NULL, 0))
-		wait_event_idle_timeout(link->wait, READ_ONCE(link->cm_done) ||
-					READ_ONCE(link->dev->leaving), DREP_TIMEOUT);
-	ib_destroy_cm_id(link->cm_id);
+	bool asked = !ib_send_cm_dreq(link->cm_id, NULL, 0);
+
+	kref_get(&link->kref);
+	enable_delayed_work(&link->farewell);
+	queue_delayed_work(sdp_closing_wq, &link->farewell, DREP_TIMEOUT);
+	/* Either this sees the news, or its bringer finds the work enabled. */
+	smp_mb();
+	if (!asked || READ_ONCE(link->cm_done) || READ_ONCE(link->dev->leaving))
+		sdp_link_expect_no_drep(link);
 }
 
 static void take_apart(struct work_struct *work)
@@ -332,6 +357,8 @@ struct sdp_link *sdp_link_create(struct sdp_sock *ssk, struct sdp_device *dev,
 	INIT_WORK(&link->event_work, handle_events);
 	INIT_WORK(&link->poll_work, poll_or_defer);
 	INIT_WORK(&link->closer, take_apart);
+	INIT_DELAYED_WORK(&link->farewell, bid_farewell);
+	disable_delayed_work(&link->farewell);
 	for (unsigned int i = 0; i < SDP_TIMERS; i++) {
 		link->timers[i].link = link;
 		timer_setup(&link->timers[i].timer, timer_expired, 0);

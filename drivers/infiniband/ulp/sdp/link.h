@@ -150,6 +150,7 @@ struct sdp_link {
 	bool reading;
 
 	struct work_struct closer;
+	struct delayed_work farewell;	/* enabled only while a DREP is awaited */
 	struct completion silenced;	/* the card has let go of all memory */
 };
 
@@ -181,6 +182,7 @@ bool sdp_link_wait(struct sdp_link *link, bool (*done)(struct sdp_link *link), i
 		   long timeout);
 void sdp_link_insist(struct sdp_link *link, bool (*done)(struct sdp_link *link));
 void sdp_link_close(struct sdp_link *link);
+void sdp_link_expect_no_drep(struct sdp_link *link);
 void sdp_link_put(struct sdp_link *link);
 struct sdp_buf *sdp_buf_alloc(const struct sdp_sock *ssk);
 void sdp_buf_free(struct sdp_buf *buf);

@@ -4,9 +4,9 @@
 
 static void set_accepting(struct sdp_sock *listener, bool accepting)
 {
-	spin_lock(&listener->backlog_lock);
+	spin_lock_bh(&listener->backlog_lock);
 	listener->accepting = accepting;
-	spin_unlock(&listener->backlog_lock);
+	spin_unlock_bh(&listener->backlog_lock);
 }
 
 static int start(struct sdp_sock *ssk)
@@ -39,17 +39,17 @@ int sdp_listen(struct socket *sock, int backlog)
 }
 
 /* The caller gets the backlog's reference. */
-static struct sdp_sock *dequeue(struct sdp_sock *listener)
+static struct sdp_sock *dequeue(struct sdp_sock *listener, struct list_head *from)
 {
 	struct sdp_sock *child;
 
-	spin_lock(&listener->backlog_lock);
-	child = list_first_entry_or_null(&listener->backlog, struct sdp_sock, sibling);
+	spin_lock_bh(&listener->backlog_lock);
+	child = list_first_entry_or_null(from, struct sdp_sock, sibling);
 	if (child) {
-		list_del(&child->sibling);
+		list_del_init(&child->sibling);
 		sk_acceptq_removed(&listener->sk);
 	}
-	spin_unlock(&listener->backlog_lock);
+	spin_unlock_bh(&listener->backlog_lock);
 	return child;
 }
 
@@ -61,7 +61,8 @@ void sdp_listen_stop(struct sdp_sock *listener)
 	set_accepting(listener, false);
 	if (!hlist_unhashed_lockless(&listener->listening))
 		sdp_devices_unlisten(listener);
-	while ((child = dequeue(listener))) {
+	while ((child = dequeue(listener, &listener->half_open) ?:
+			dequeue(listener, &listener->backlog))) {
 		lock_sock_nested(&child->sk, SINGLE_DEPTH_NESTING);
 		sdp_sock_abandon(child);
 		release_sock(&child->sk);
@@ -99,22 +100,56 @@ struct sdp_sock *sdp_listen_spawn(struct sdp_sock *listener)
 	return sk ? sdp_sk(sk) : NULL;
 }
 
-/* The backlog takes a reference of its own. Fails if the listener has stopped. */
+/* The child is half open now, and the listener holds it. Fails if the listener has stopped. */
 bool sdp_listen_enqueue(struct sdp_sock *listener, struct sdp_sock *child)
 {
 	bool accepting;
 
-	spin_lock(&listener->backlog_lock);
+	spin_lock_bh(&listener->backlog_lock);
 	accepting = listener->accepting;
 	if (accepting) {
 		sock_hold(&child->sk);
-		list_add_tail(&child->sibling, &listener->backlog);
+		sock_hold(&listener->sk);
+		child->listener = listener;
+		list_add_tail(&child->sibling, &listener->half_open);
 		sk_acceptq_added(&listener->sk);
 	}
-	spin_unlock(&listener->backlog_lock);
-	if (accepting)
-		listener->sk.sk_data_ready(&listener->sk);
+	spin_unlock_bh(&listener->backlog_lock);
 	return accepting;
+}
+
+/* These two do nothing unless @child is half open. A listener that stops may have taken it. */
+void sdp_listen_admit(struct sdp_sock *child)
+{
+	struct sdp_sock *listener = child->listener;
+
+	if (!listener)
+		return;
+	child->listener = NULL;
+	spin_lock_bh(&listener->backlog_lock);
+	if (!list_empty(&child->sibling))
+		list_move_tail(&child->sibling, &listener->backlog);
+	spin_unlock_bh(&listener->backlog_lock);
+	listener->sk.sk_data_ready(&listener->sk);
+	sock_put(&listener->sk);
+}
+
+/* The child's link still holds it. */
+void sdp_listen_drop(struct sdp_sock *child)
+{
+	struct sdp_sock *listener = child->listener;
+
+	if (!listener)
+		return;
+	child->listener = NULL;
+	spin_lock_bh(&listener->backlog_lock);
+	if (!list_empty(&child->sibling)) {
+		list_del_init(&child->sibling);
+		sk_acceptq_removed(&listener->sk);
+		__sock_put(&child->sk);
+	}
+	spin_unlock_bh(&listener->backlog_lock);
+	sock_put(&listener->sk);
 }
 
 /* One connection wakes one of the callers that wait. */
@@ -126,7 +161,7 @@ static struct sdp_sock *await_child(struct sdp_sock *listener, long timeout)
 
 	for (;;) {
 		prepare_to_wait_exclusive(sk_sleep(sk), &wait, TASK_INTERRUPTIBLE);
-		child = dequeue(listener);
+		child = dequeue(listener, &listener->backlog);
 		if (child)
 			break;
 		if (READ_ONCE(sk->sk_state) != TCP_LISTEN)

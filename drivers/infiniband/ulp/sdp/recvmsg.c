@@ -40,7 +40,7 @@ bool sdp_readable(const struct sdp_sock *ssk)
 int sdp_unread(const struct sdp_sock *ssk)
 {
 	if (ssk->rx.urgency && !sock_flag(&ssk->sk, SOCK_URGINLINE))
-		return ssk->rx.mark - ssk->rx.consumed;
+		return min(ssk->rx.mark - ssk->rx.consumed, queued(ssk));
 	/* An offer counts only when it must, since a read that may not wait cannot have it. */
 	return queued(ssk) ?: min(ssk->rx.offered, SDP_MAX_PIN);
 }
@@ -156,6 +156,8 @@ static long wait_for_news(struct sock *sk, long timeout)
 
 static int read_stream(struct sdp_sock *ssk, struct reading *r, long timeout)
 {
+	int connection = ssk->sk.sk_disconnects;
+
 	/* A fetch waits for the peer's card, and a dead one would stop a whole event loop. */
 	if (!timeout && ssk->rx.offered) {
 		sdp_sink_decline(ssk);
@@ -164,6 +166,8 @@ static int read_stream(struct sdp_sock *ssk, struct reading *r, long timeout)
 	for (;;) {
 		int err;
 
+		if (ssk->sk.sk_disconnects != connection)
+			return -EPIPE;
 		if (r->copied && (r->copied == r->wanted || !to_mark(ssk, r)))
 			return 0;
 		if (queued(ssk) > r->peeked) {

@@ -221,6 +221,7 @@ static void received(struct ib_cq *cq, struct ib_wc *wc)
 	if (unlikely(!link->open)) {
 		/* This has overtaken the RTU, and says as much. */
 		link->open = true;
+		sdp_listen_admit(ssk);
 		ib_cm_notify(link->cm_id, IB_EVENT_COMM_EST);
 	}
 	/* An RDMA Write with immediate data takes a buffer too, but leaves it as it was. */

@@ -160,10 +160,12 @@ struct sdp_sock {
 		struct sdp_rx rx;
 		struct sdp_tx tx;
 
-		spinlock_t backlog_lock;	/* for these three and sk_ack_backlog */
+		spinlock_t backlog_lock;	/* for these four and sk_ack_backlog */
 		bool accepting;
+		struct list_head half_open;	/* counted in sk_ack_backlog too */
 		struct list_head backlog;
-		struct list_head sibling;	/* in the listener's backlog */
+		struct list_head sibling;	/* in one of those, under the listener's lock */
+		struct sdp_sock *listener;	/* held while this socket is half open */
 	);
 };
 
@@ -225,6 +227,8 @@ int sdp_accept(struct socket *sock, struct socket *new, struct proto_accept_arg 
 void sdp_listen_stop(struct sdp_sock *listener);
 struct sdp_sock *sdp_listen_spawn(struct sdp_sock *listener);
 bool sdp_listen_enqueue(struct sdp_sock *listener, struct sdp_sock *child);
+void sdp_listen_admit(struct sdp_sock *child);
+void sdp_listen_drop(struct sdp_sock *child);
 
 /* options.c */
 void sdp_options_init(struct sdp_sock *ssk);

@@ -89,12 +89,14 @@ static int send_all(struct sdp_sock *ssk, struct msghdr *msg, long timeout, size
 	/* A loan cannot be ended on time, since the peer must agree. */
 	bool lend = timeout == MAX_SCHEDULE_TIMEOUT && !(msg->msg_flags & MSG_OOB);
 	struct sock *sk = &ssk->sk;
+	int connection = sk->sk_disconnects;
 
 	do {
 		ssize_t bytes;
 		int err;
 
 		if (sk->sk_err || (sk->sk_shutdown & SEND_SHUTDOWN) ||
+		    sk->sk_disconnects != connection ||
 		    !sdp_in_state(ssk, TCPF_ESTABLISHED | TCPF_CLOSE_WAIT))
 			return -EPIPE;
 		if (!msg_data_left(msg))
@@ -125,8 +127,9 @@ static void finish(struct sdp_sock *ssk, const struct msghdr *msg, size_t sent)
 	if (sent && last && (msg->msg_flags & MSG_OOB))
 		last->urgent = true;
 	sdp_count(ssk, SDP_TX_BYTES, sent);
+	/* A buffer that is held must not be what keeps the program from filling it. */
 	ssk->tx.hold = ((msg->msg_flags & MSG_MORE) || ssk->options[SDP_OPT_CORK]) &&
-		       !(ssk->sk.sk_shutdown & SEND_SHUTDOWN) && !ssk->tx.lending;
+		       !(ssk->sk.sk_shutdown & SEND_SHUTDOWN) && sk_stream_is_writeable(&ssk->sk);
 	if (ssk->tx.hold && last)
 		sdp_link_start_timer(ssk->link, SDP_EV_UNCORK, CORK_DELAY);
 	sdp_tx_run(ssk);

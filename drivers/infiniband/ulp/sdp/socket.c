@@ -195,7 +195,7 @@ static __poll_t sdp_poll(struct file *file, struct socket *sock, poll_table *tab
 	/* Pairs with set_state(). */
 	state = smp_load_acquire(&sk->sk_state);
 	if (state == TCP_LISTEN)
-		return READ_ONCE(sk->sk_ack_backlog) ? in : 0;
+		return list_empty(&sdp_sk(sk)->backlog) ? 0 : in;
 
 	shut = READ_ONCE(sk->sk_shutdown);
 	if (state == TCP_CLOSE || shut == SHUTDOWN_MASK)
@@ -260,6 +260,7 @@ static int sdp_ioctl(struct socket *sock, unsigned int command, unsigned long ar
 	.recvmsg = sdp_recvmsg,			\
 	.mmap = sock_no_mmap,			\
 	.splice_eof = sdp_splice_eof,		\
+	.set_rcvlowat = sdp_set_rcvlowat,	\
 	.set_peek_off = sk_set_peek_off,	\
 }
 
@@ -270,6 +271,14 @@ static void sdp_splice_eof(struct socket *sock)
 	if (!sdp_sk(sock->sk)->options[SDP_OPT_CORK])
 		sdp_push(sdp_sk(sock->sk));
 	release_sock(sock->sk);
+}
+
+static int sdp_set_rcvlowat(struct sock *sk, int bytes)
+{
+	WRITE_ONCE(sk->sk_rcvlowat, max(bytes, 1));
+	if (sdp_readable(sdp_sk(sk)))
+		sk->sk_data_ready(sk);
+	return 0;
 }
 
 static const struct proto_ops ops_v4 = SDP_OPS(AF_INET_SDP);
@@ -325,6 +334,7 @@ void sdp_sock_init(struct sdp_sock *ssk)
 	INIT_LIST_HEAD(&ssk->rx.queue);
 	INIT_LIST_HEAD(&ssk->tx.queue);
 	INIT_LIST_HEAD(&ssk->tx.spares);
+	INIT_LIST_HEAD(&ssk->half_open);
 	INIT_LIST_HEAD(&ssk->backlog);
 	spin_lock_init(&ssk->backlog_lock);
 }
