@@ -105,6 +105,9 @@ def test_on_each_card(lab, card):
     lab.wait_active()
     for scenario in "zero_copy", "slow_reader":
         play(a, "sdp_pairs", scenario)
+    a.run("kill $(cat /run/opensm.pid)")
+    a.until("! pgrep -x opensm")
+    a.run("unload-linof")
 
 
 @pytest.mark.lab("a=connectx:linof", bare=True, append="ib_mlx4.enable=0")

@@ -202,7 +202,7 @@ static int get_past_stale(struct sdp_link *link)
 	sdp_count(link->ssk, SDP_STALE_REJECTS, 1);
 	if (link->ssk->sk.sk_state == TCP_SYN_SENT)
 		return call_again(link);
-	/* A caller repeats its request only once a second, so use up many numbers by then. */
+	/* A caller repeats its request only after seconds, so use up many numbers by then. */
 	for (unsigned int i = 0; i < STALE_SKIP && link->ssk->listener; i++)
 		if (sdp_link_replace_qp(link))
 			break;
