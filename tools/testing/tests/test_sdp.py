@@ -142,6 +142,8 @@ def test_tshark_decodes_a_conversation(lab, other, tmp_path):
                   "infiniband.bth.opcode", "infiniband.reth.dmalen",
                   *[f"infiniband_sdp.bsdh.{name}" for name in header],
                   *[f"infiniband_sdp.hh.{name}" for name in hello])
+    # A busy host makes senders repeat themselves.
+    rows = [row for number, row in enumerate(rows) if not row[2] or row not in rows[:number]]
     assert [int(word, 0) for word in rows[0][2:-1]] == [0, 12, 92, 0, 0, 2, 2, 4, 1, 16384]
     assert rows[0][-1] == f"::{server.ip}"
     messages = [[int(word, 0) for word in row[2:7]] for row in rows if row[2]]

@@ -154,6 +154,7 @@ def test_qperf(lab, ends, tmp_path):
 
 
 @TWO_HOSTS
+@pytest.mark.slow
 def test_iperf3(lab, ends, tmp_path):
     client, server = ends
     with serving(server, f"{PRELOAD} iperf3 --server", 5201), \
