@@ -15,6 +15,7 @@ obj-m += drivers/infiniband/hw/common/
 obj-m += drivers/infiniband/hw/mlx4/
 obj-m += drivers/infiniband/ulp/ipoib/
 obj-m += drivers/infiniband/ulp/srp/
+obj-m += net/rdmap/
 
 ifdef LINOF_TEST_MODULES
 obj-m += $(patsubst $(src)/%Kbuild,%,$(wildcard $(src)/tools/testing/modules/*/Kbuild))

@@ -12,7 +12,7 @@ from .report import step
 
 MAKE = ["make", "-s", f"-j{os.cpu_count()}"]
 
-MODULE_SOURCES = ["Kbuild", "drivers", "include", "tools/testing/modules"]
+MODULE_SOURCES = ["Kbuild", "drivers", "include", "net", "tools/testing/modules"]
 BUILD_PRODUCTS = ["*.o", "*.ko", "*.mod", "*.mod.c", ".*.cmd", "modules.order", "Module.symvers"]
 
 # One name for the modules' folder lets all checkouts share the compiler's cache.

@@ -94,3 +94,13 @@ def get(name: str) -> Kernel:
     key = digest(folder.name, LAB / "pack-kernel.sh", LAB / "guest/init")
     packed = cached(f"boot-{name}-{key}", functools.partial(_pack, layer), needs_gib=1)
     return Kernel(name, layer, _release(layer), packed)
+
+
+def siw(kernel: Kernel) -> Path:
+    """A disk with Linux's siw. The root has the source for the default kernel only."""
+    def build(folder: Path) -> None:
+        step("building Linux's siw", root.inside(
+            ["sh", SCRIPTS / "siw.sh", kernel.release, folder / "image"], [kernel.layer]))
+
+    key = digest(str(kernel.layer), kernel.release, LAB / "siw.sh")
+    return cached(f"siw-{key}", build, needs_gib=1) / "image"

@@ -38,6 +38,8 @@ def _processors(counted: bool) -> list[str]:
 
 def _disks(node: NodeSpec, kernel: kernels.Kernel, options: Options) -> list[Path]:
     disks = [kernel.boot_files / "image", root.image()]
+    if kernel.name == kernels.DEFAULT:
+        disks.insert(0, kernels.siw(kernel))
     if node.stack == "linof":
         disks.insert(0, (build.dkms_install if options.dkms else build.quick_install)(kernel))
     return disks
