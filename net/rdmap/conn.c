@@ -45,6 +45,7 @@ struct rdmap_conn {
 
 DEFINE_MUTEX(rdmap_cm_lock);
 static DEFINE_XARRAY_ALLOC1(conns);
+static DECLARE_WAIT_QUEUE_HEAD(conn_freed);
 
 static unsigned long handshake_timeout(void)
 {
@@ -364,6 +365,7 @@ static void conn_work(struct work_struct *work)
 		sock_release(conn->sock);
 		xa_erase(&conns, conn->number);
 		kfree(conn);
+		wake_up(&conn_freed);
 	}
 	mutex_unlock(&rdmap_cm_lock);
 }
@@ -509,14 +511,29 @@ void rdmap_conn_drop_arrivals(struct rdmap_listener *listener)
 			finish(conn, 0);
 }
 
-/* A closed connection never looks at its device again. */
-void rdmap_conn_drop_all(struct ib_device *ibdev)
+/* Returns whether the device had none left. */
+static bool close_all(struct ib_device *ibdev)
 {
 	struct rdmap_conn *conn;
 	unsigned long number;
+	bool none = true;
 
 	guard(mutex)(&rdmap_cm_lock);
-	xa_for_each(&conns, number, conn)
-		if (conn->ibdev == ibdev)
+	xa_for_each(&conns, number, conn) {
+		if (conn->ibdev == ibdev) {
 			enter(conn, CLOSED, 0);
+			none = false;
+		}
+	}
+	return none;
+}
+
+void rdmap_conn_drop_all(struct ib_device *ibdev)
+{
+	DEFINE_WAIT_FUNC(wait, woken_wake_function);
+
+	add_wait_queue(&conn_freed, &wait);
+	while (!close_all(ibdev))
+		wait_woken(&wait, TASK_UNINTERRUPTIBLE, MAX_SCHEDULE_TIMEOUT);
+	remove_wait_queue(&conn_freed, &wait);
 }

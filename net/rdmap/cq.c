@@ -4,6 +4,9 @@
 
 #include "verbs.h"
 
+/* libibverbs has this flag in another bit than the kernel. */
+#define USER_WC_WITH_INVALIDATE	BIT(3)
+
 static struct rdmap_cq *to_cq(struct ib_cq *ibcq)
 {
 	return container_of(ibcq, struct rdmap_cq, ibcq);
@@ -81,7 +84,8 @@ static void store(struct rdmap_cq *cq, void *slot, const struct ib_wc *wc)
 		.byte_len = wc->byte_len,
 		.ex.imm_data = wc->ex.imm_data,
 		.qp_num = wc->qp->qp_num,
-		.wc_flags = wc->wc_flags,
+		.wc_flags = wc->wc_flags & IB_WC_WITH_INVALIDATE ? USER_WC_WITH_INVALIDATE :
+								   wc->wc_flags,
 		.port_num = 1,
 	};
 }

@@ -40,10 +40,26 @@ static const struct {
 	{ FAULT_READY, "the ready signal is not one that both ends agreed on" },
 };
 
-const char *fault_words(int fault)
+static const char *meaning(int fault)
 {
 	for (size_t i = 0; i < ARRAY_SIZE(meanings); i++)
 		if (meanings[i].fault == fault)
 			return meanings[i].words;
-	return "no cause that the RFCs name";
+	return NULL;
+}
+
+const char *fault_words(int fault)
+{
+	return meaning(fault) ?: "no cause that the RFCs name";
+}
+
+/* On little-endian hosts, Linux's siw sends the layer and the type in each other's place. */
+int fault_from_peer(u16 cause, bool in_handshake)
+{
+	int swapped = FAULT(FAULT_TYPE(cause) << 12 | FAULT_LAYER(cause) << 8 | FAULT_CODE(cause));
+	int fault = FAULT(cause);
+
+	if (meaning(fault) && (fault != FAULT_IRD || in_handshake))
+		return fault;
+	return meaning(swapped) ? swapped : fault;
 }

@@ -6,6 +6,8 @@
 #ifndef RDMAP_FAULT_H
 #define RDMAP_FAULT_H
 
+#include <linux/types.h>
+
 #define FAULT(cause)		(0x10000 | (cause))
 #define FAULT_CAUSE(fault)	((fault) & 0xffff)
 #define FAULT_LAYER(fault)	((fault) >> 12 & 0xf)
@@ -55,5 +57,7 @@ static inline bool fault_is_protection(int fault)
 }
 
 const char *fault_words(int fault);
+/* What a received Terminate means. @in_handshake: this end has sent no frame yet. */
+int fault_from_peer(u16 cause, bool in_handshake);
 
 #endif

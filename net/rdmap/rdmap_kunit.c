@@ -357,6 +357,15 @@ static void no_peer_can_use_the_kernels_own_key(struct kunit *test)
 	KUNIT_EXPECT_EQ(test, PTR_ERR(rdmap_get_dma_mr(&rig->pd, ALL_RIGHTS)), -EOPNOTSUPP);
 }
 
+static void siws_terminates_are_understood(struct kunit *test)
+{
+	KUNIT_EXPECT_EQ(test, fault_from_peer(0x2006, false), FAULT_OPCODE);
+	KUNIT_EXPECT_EQ(test, fault_from_peer(0x2006, true), FAULT_IRD);
+	KUNIT_EXPECT_EQ(test, fault_from_peer(0x2102, false), FAULT_NO_BUFFER);
+	KUNIT_EXPECT_EQ(test, fault_from_peer(0x0207, false), FAULT_MALFORMED);
+	KUNIT_EXPECT_EQ(test, fault_from_peer(0x02ff, false), FAULT(0x02ff));
+}
+
 static struct kunit_case rdmap_cases[] = {
 	KUNIT_CASE(the_fast_add_equals_the_slow_one),
 	KUNIT_CASE(masks_reach_the_target),
@@ -366,6 +375,7 @@ static struct kunit_case rdmap_cases[] = {
 	KUNIT_CASE(requests_beyond_the_ird_are_terminated),
 	KUNIT_CASE(an_invalidated_stag_stays_dead),
 	KUNIT_CASE(no_peer_can_use_the_kernels_own_key),
+	KUNIT_CASE(siws_terminates_are_understood),
 	{}
 };
 

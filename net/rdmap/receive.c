@@ -248,7 +248,7 @@ static int end_atomic_response(struct rdmap_stream *stream, const struct ddp_uni
 static int end_terminate(struct rdmap_stream *stream, const struct ddp_unit *segment)
 {
 	stream->peer_terminated = true;
-	return FAULT(be16_to_cpu(stream->body.terminate_cause));
+	return fault_from_peer(be16_to_cpu(stream->body.terminate_cause), !stream->tx.mpa.built);
 }
 
 static int begin_ready(struct rdmap_stream *stream, const struct ddp_unit *segment)

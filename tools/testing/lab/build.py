@@ -39,6 +39,11 @@ def programs() -> Path:
     return PROGRAMS
 
 
+def product_kbuilds() -> list[Path]:
+    """The Kbuild file of each module that is installed."""
+    return sorted([*CHECKOUT.glob("drivers/infiniband/*/*/Kbuild"), *CHECKOUT.glob("net/*/Kbuild")])
+
+
 def _module_folder(kernel: Kernel) -> Path:
     return TREE / f"modules-{kernel.layer.parent.name}"
 

@@ -5,7 +5,7 @@ import re
 import pytest
 
 import demo
-from lab.cache import CHECKOUT
+from lab.build import product_kbuilds
 
 REPLACED = "ib_cm ib_ipoib ib_srp"
 
@@ -14,9 +14,10 @@ REPLACED = "ib_cm ib_ipoib ib_srp"
 def test_main_job_and_then_dkms_remove(lab):
     a, b = lab["a"], lab["b"]
     demo.main_job(lab)
+    a.run("rdma link add rdmap0 type rdmap netdev eth0")
 
     ours = {re.search(r"^obj-m\s*\+=\s*(\w+)", kbuild.read_text(), re.M)[1]
-            for kbuild in CHECKOUT.glob("drivers/infiniband/*/*/Kbuild")}
+            for kbuild in product_kbuilds()}
     assert set(re.findall(r"^(\w+) .*\(OE?\)$", a.out("cat /proc/modules"), re.M)) == ours
     assert "(O" not in b.out("cat /proc/modules")
 

@@ -4,14 +4,14 @@ import re
 
 import pytest
 
-from lab.cache import CHECKOUT
+from lab.build import product_kbuilds
 
 pytestmark = pytest.mark.lab("k=none:linof:debug", bare=True,
                              append="kunit.enable=1 kmemleak=off")
 
 
 def suites():
-    for kbuild in sorted(CHECKOUT.glob("drivers/infiniband/*/*/Kbuild")):
+    for kbuild in product_kbuilds():
         module = re.search(r"^obj-m\s*\+=\s*(\w+)\.o", kbuild.read_text(), re.M)[1]
         for source in sorted(kbuild.parent.rglob("*_kunit.c")):
             for name in re.findall(r'struct kunit_suite \w+ = {[^}]*?\.name\s*=\s*"(.*?)"',

@@ -1,0 +1,282 @@
+# SPDX-License-Identifier: GPL-2.0
+"""rdmap on node a's eth0: against itself, a scripted peer, and Linux's siw on node b."""
+import base64
+import contextlib
+import re
+
+import pytest
+
+from lab.lab import tool
+from labs import DEBUG, MIXED
+
+# Tests that are slow, or that leave targets behind, have a lab without cards.
+APART = pytest.mark.lab("a=none:linof b=none:intree")
+PARAMETERS = "/sys/module/rdmap/parameters"
+COUNTERS = "/sys/class/infiniband/iw0/ports/1/hw_counters"
+
+
+def slow(test):
+    return APART(pytest.mark.slow(test))
+
+
+def ip6(node):
+    return f"2001:db8:5::{node.number}"
+
+
+def on_both(lab, script):
+    with lab["a"].start(script(lab["a"], "rdmap")) as ours:
+        lab["b"].run(script(lab["b"], "siw"))
+        ours.wait()
+
+
+@pytest.fixture
+def a(lab):
+    """Node a with rdmap, and node b with siw. Each device is iw0."""
+    on_both(lab, lambda node, kind: f"""set -e; modprobe {kind}
+        ip address add {ip6(node)}/64 dev eth0 nodad; rdma link add iw0 type {kind} netdev eth0""")
+    yield lab["a"]
+    on_both(lab, lambda node, kind: f"rmmod {kind} && ip address del {ip6(node)}/64 dev eth0")
+
+
+def configure(node, **settings):
+    node.run("".join(f"echo {value} >{PARAMETERS}/{name} && " for name, value in settings.items())
+             + "true")
+
+
+def until_listening(node, port):
+    node.until(f"grep -q ':{port:04X} 0*:0000 0A' /proc/net/tcp /proc/net/tcp6")
+
+
+def rping(server, client, address=None, listen=None):
+    """Sends, Reads and Writes, with the data checked."""
+    address = address or server.eth_ip
+    with server.start(f"rping -s -V -C 3 -S 60000 -a {listen or address}") as serving:
+        until_listening(server, 7174)
+        assert client.out(f"""set -e; rping -c -V -C 3 -S 60000 -v -a {address} >/run/pings
+                              grep -c '^ping data: rdma-ping-' /run/pings""") == "3"
+        serving.wait()
+
+
+def perftest(server, client, command, count=200):
+    command = f"{command} -R -F -d iw0 -n {count}"
+    with server.start(command) as serving:
+        until_listening(server, 18515)
+        assert re.search(rf"^ *\d+ +{count} ", client.out(f"{command} {server.eth_ip}"), re.M)
+        serving.wait()
+
+
+def puppet(node, *lines):
+    return node.start("iwarp_puppet", "\n".join(lines).encode())
+
+
+def play_scripted_peer(node):
+    verdicts = node.out(f"iwarp-peer {node.eth_ip}", timeout=600).splitlines()
+    assert [line for line in verdicts if not line.startswith("pass ")] == []
+    assert len(verdicts) > 70
+
+
+@MIXED
+def test_the_scripted_peer(a):
+    play_scripted_peer(a)
+    counts = dict(line.split(":") for line in a.out(f"cd {COUNTERS} && grep . *").split())
+    assert (counts["bad_handshakes"], counts["terminates_received"]) == ("5", "2")
+
+
+@MIXED
+def test_rping_with_siw_in_both_roles_without_and_with_crc(a, lab):
+    b = lab["b"]
+    rping(a, b)
+    rping(b, a, ip6(b))
+    configure(a, crc=1)
+    rping(a, b, ip6(a))
+    rping(b, a)
+
+
+@MIXED
+def test_a_probe_of_siw_fails_and_says_why(a, lab):
+    b, logged = lab["b"], a.mark_log()
+    with puppet(b, f"listen {b.eth_ip} 7471", "accept 1 1 -", "event", "event") as serving:
+        until_listening(b, 7471)
+        answers = puppet(a, f"connect {b.eth_ip} 7471 1 1 -", "event", "post add 0 0 8 1 0 0 0",
+                         "wc", "event").wait().stdout.split("\n")
+        serving.wait()
+    # IBV_WC_REM_INV_REQ_ERR, with the Terminate as the vendor's code.
+    assert (answers[3].split()[0], answers[3].split()[5]) == ("9", str(0x0206))
+    assert answers[4].startswith("DISCONNECTED")
+    assert "received Terminate 0/2/0x06: unexpected opcode; atomics" in logged()
+
+
+@MIXED
+def test_four_connections_add_atomically(a):
+    accepts = "accept 100 0 -\\n" * 4
+    values = a.out(f"""set -e; cd $(mktemp -d); mkfifo orders
+        iwarp_puppet <orders >answers & exec 3>orders
+        printf 'listen {a.eth_ip} 7471\\nregion 8 0\\n{accepts}' >&3
+        until stag=$(grep . answers); do sleep 0.1; done
+        for client in 1 2 3 4; do
+            printf 'connect {a.eth_ip} 7471 0 100 -\\nevent\\ncount %s 10000\\n' $stag |
+                iwarp_puppet >$client 3>&- & clients="$clients $!"
+        done
+        wait $clients; echo 'peek 0 8' >&3; exec 3>&-; wait
+        tail -qn1 1 2 3 4 answers""").split()
+    assert int.from_bytes(bytes.fromhex(values.pop()), "little") == 40000
+    assert sorted(map(int, values)) == list(range(40000))
+
+
+@DEBUG
+def test_beside_rxe_and_siw_and_removed_under_traffic(lab):
+    a = lab["a"]
+    # rdma_cm gives an address to the first device that fits.
+    a.run("""set -e; rm -f /run/pings
+        rdma link add iw0 type rdmap netdev eth0
+        rdma link add rxe0 type rxe netdev eth0
+        rdma link add siw0 type siw netdev eth0
+        for change in 'mtu 1400' down up 'mtu 1500'; do ip link set eth0 $change; done""")
+    with a.start(f"rping -s -S 60000 -a {a.eth_ip}"):
+        until_listening(a, 7174)
+        with a.start(f"rping -c -v -S 60000 -a {a.eth_ip} >/run/pings"):
+            a.until("[ -s /run/pings ]")
+            assert a.out("rdma resource show qp link iw0").count("state RTS") == 2
+            a.run("rmmod siw; rdma link delete rxe0; rmmod rdma_rxe")
+    assert "iw0" not in a.out("rdma link")
+    a.run("""set -e; rm /run/pings
+        rdma link add iw0 type rdmap netdev eth0; modprobe rdma_rxe
+        rdma link add rxe0 type rxe netdev eth0; rmmod rdmap
+        rdma link delete rxe0; rmmod rdma_rxe""")
+
+
+@DEBUG
+@pytest.mark.slow
+def test_the_scripted_peer_on_the_debug_kernel(a):
+    play_scripted_peer(a)
+
+
+@slow
+@pytest.mark.parametrize("settings", [{}, {"crc": 1, "markers": 1}, {"align": 1},
+                                      {"mpa_revision": 1}, {"peer_to_peer": 0}], ids=str)
+def test_rping_against_itself(a, settings):
+    configure(a, **settings)
+    rping(a, a)
+
+
+@slow
+def test_two_devices_share_a_wildcard_and_one_loses_its_interface(a, lab):
+    a.run("""set -e; ip link add spare type dummy; ip address add 203.0.113.1/24 dev spare
+        ip link set spare up; rdma link add iw1 type rdmap netdev spare""")
+    rping(a, lab["b"], listen="::")
+    rping(a, a, "203.0.113.1", listen="0.0.0.0")
+    assert "File exists" in a.run("rdma link add iw2 type rdmap netdev spare", check=False).stderr
+    a.run("ip link delete spare")
+    a.until("[ ! -e /sys/class/infiniband/iw1 ]")
+
+
+@slow
+@pytest.mark.parametrize("command", ["ib_send_bw", "ib_write_bw", "ib_write_bw --write_with_imm",
+                                     "ib_read_bw", "ib_atomic_bw", "ib_atomic_bw -A CMP_AND_SWAP"])
+def test_perftest_against_itself(a, command):
+    perftest(a, a, command)
+
+
+@slow
+@pytest.mark.parametrize("crc", [0, 1])
+@pytest.mark.parametrize("server, client", ["ab", "ba"])
+def test_perftest_with_siw(a, lab, server, client, crc):
+    configure(a, crc=crc)
+    for command in "ib_send_bw", "ib_write_bw", "ib_read_bw":
+        perftest(lab[server], lab[client], command, 20)
+
+
+@slow
+def test_what_passes_of_rdma_cores_suite_on_siw(a, lab):
+    with a.start("rdma-core-tests") as running:
+        theirs = lab["b"].out("rdma-core-tests", timeout=1800).splitlines()
+        ours = running.wait(timeout=1800).stdout.splitlines()
+    passed = {line for line in theirs if line.startswith("pass ")}
+    assert len(passed) > 25 and passed - set(ours) == set()
+
+
+@slow
+@pytest.mark.parametrize("align", [0, 1])
+def test_tshark_decodes_it(a, tmp_path, align):
+    configure(a, crc=1, align=align)
+    a.run("ip link set lo mtu 1500")
+    with a.start("tcpdump -i lo -B 16384 --immediate-mode -Uw /run/capture 2>/run/capturing"):
+        a.until("grep listening /run/capturing")
+        rping(a, a)
+        perftest(a, a, "ib_atomic_bw", 5)
+        a.run(f"ping -c1 {a.eth_ip}")
+        a.until("tcpdump -nr /run/capture icmp | grep reply")
+    capture = tmp_path / "capture"
+    capture.write_bytes(base64.b64decode(a.out(
+        "ip link set lo mtu 65536; base64 /run/capture; rm /run/captur*")))
+    text = tool(["tshark", "-r", capture, "-o", "tcp.try_heuristic_first:TRUE", "-O",
+                 "iwarp_mpa,iwarp_ddp_rdmap", "--disable-protocol", "rpcordma",
+                 "--disable-protocol", "smb_direct"])
+    lengths = [int(length) for length in re.findall(r"ULPDU length: (\d+)", text)]
+    assert text.count("(Good CRC32)") == len(lengths) and "Bad CRC32" not in text
+    assert sum(lengths) > 6 * 60000 and (max(lengths) < 1448) == bool(align)
+    assert {int(code, 16) for code in re.findall(r"OpCode: .*\((0x\w+)\)", text)} >= {
+        0, 1, 2, 3, 10, 11}
+
+
+def write_and_read_back(initiator, disk, target, file):
+    initiator.until(f"[ -b {disk} ]")
+    written = initiator.out(f"""set -e; head -c 2M /dev/urandom >/run/data
+        dd if=/run/data of={disk} bs=4k count=64 oflag=direct status=none
+        dd if=/run/data of={disk} bs=256k skip=1 seek=1 oflag=direct conv=fsync status=none
+        dd if={disk} bs=512k count=4 iflag=direct status=none | cmp - /run/data
+        md5sum </run/data""")
+    assert target.out(f"head -c 2M {file} | md5sum") == written
+
+
+@contextlib.contextmanager
+def configured(node, modules, script, undo):
+    node.run(f"""set -e; modprobe -a {modules}; truncate -s 16M /run/disk
+        mountpoint -q /sys/kernel/config || mount -t configfs config /sys/kernel/config
+        cd /sys/kernel/config; {script}""")
+    yield
+    node.run(f"set -e; cd /sys/kernel/config; {undo}; rm /run/disk")
+
+
+@slow
+@pytest.mark.parametrize("server, client", ["ab", "ba", "aa"])
+def test_nvme_over_fabrics(a, lab, server, client):
+    target, host = lab[server], lab[client]
+    with configured(target, "loop nvmet_rdma", f"""cd nvmet
+            mkdir subsystems/disk subsystems/disk/namespaces/1 ports/1
+            echo 1 >subsystems/disk/attr_allow_any_host
+            losetup -f --show /run/disk >subsystems/disk/namespaces/1/device_path
+            echo 1 >subsystems/disk/namespaces/1/enable
+            cd ports/1; echo rdma >addr_trtype; echo ipv4 >addr_adrfam; echo 4420 >addr_trsvcid
+            echo {target.eth_ip} >addr_traddr; ln -s ../../subsystems/disk subsystems/disk""",
+                    """cd nvmet; rm ports/1/subsystems/disk
+            rmdir ports/1 subsystems/disk/namespaces/1 subsystems/disk; losetup -D"""):
+        host.run(f"modprobe nvme_rdma && nvme connect -t rdma -n disk -a {target.eth_ip} -s 4420")
+        write_and_read_back(host, "/dev/nvme0n1", target, "/run/disk")
+        host.run("nvme disconnect -n disk")
+
+
+@slow
+@pytest.mark.parametrize("server", "ab")
+def test_our_srp_logs_in_over_it(a, lab, server):
+    target = lab[server]
+    # ib_srpt listens on the IPv6 wildcard, where siw cannot take IPv4.
+    dest = a.eth_ip if target is a else f"[{ip6(target)}]"
+    acl = a.eth_ip if target is a else f"2001:0db8:0005:{'0000:' * 4}{target.number:04x}"
+    port = "target/srpt/0x$(tr -d : </sys/class/infiniband/iw0/ports/1/gids/0)"
+    with configured(target, "target_core_file ib_srpt", f"""
+            store=$PWD/target/core/fileio_0/disk group=$PWD/{port}/tpgt_1
+            mkdir -p $store $group/lun/lun_0 $group/acls/{acl}/lun_0
+            echo fd_dev_name=/run/disk,fd_dev_size=16777216 >$store/control; echo 1 >$store/enable
+            ln -s $store $group/lun/lun_0/store; ln -s $group/lun/lun_0 $group/acls/{acl}/lun_0/lun
+            echo 1 >$group/enable; echo 5555 >target/srpt/discovery_auth/rdma_cm_port""", f"""
+            echo 0 >target/srpt/discovery_auth/rdma_cm_port; group={port}/tpgt_1
+            rm $group/acls/*/lun_0/lun; rmdir $group/acls/*/lun_0 $group/acls/*
+            rm $group/lun/lun_0/store; rmdir $group/lun/lun_0 $group {port}
+            rmdir target/core/fileio_0/disk"""):
+        guid = target.out("cut -c3- /sys/module/ib_srpt/parameters/srpt_service_guid")
+        a.run(f"""modprobe -a sd_mod ib_srp && echo id_ext={guid},ioc_guid={guid},dest={dest}:5555 \\
+                  >/sys/class/infiniband_srp/srp-iw0-1/add_target""")
+        write_and_read_back(a, "/dev/sda", target, "/run/disk")
+        a.run("echo 1 >$(echo /sys/class/srp_remote_ports/port-*)/delete")
+        a.until("! rdma resource show pd | grep ib_srp")
