@@ -43,7 +43,7 @@ struct rdmap_conn {
 	u8 received[MPA_HELLO_MAX];
 };
 
-DEFINE_MUTEX(rdmap_cm_lock);
+DEFINE_MUTEX(rdmap_cm_lock);	/* see conn.h */
 static DEFINE_XARRAY_ALLOC1(conns);
 static DECLARE_WAIT_QUEUE_HEAD(conn_freed);
 
@@ -230,7 +230,8 @@ static int send_rejection(struct rdmap_conn *conn, const void *private_data, u8 
 static int start_stream(struct rdmap_conn *conn, struct rdmap_qp *qp,
 			const struct mpa_terms *terms, int fault)
 {
-	struct rdmap_stream *stream = rdmap_stream_create(qp, terms, READ_ONCE(rdmap_settings.align));
+	bool aligned = READ_ONCE(rdmap_settings.align);
+	struct rdmap_stream *stream = rdmap_stream_create(qp, terms, aligned);
 
 	if (!stream)
 		return -ENOMEM;

@@ -119,8 +119,10 @@ static int close_segment(struct ddp_rx *rx)
 	if (err)
 		return err;
 	if (!segment->tagged) {
-		rx->queues[segment->queue].messages += rx->last;
-		rx->queues[segment->queue].offset = rx->last ? 0 : segment->offset + segment->length;
+		struct ddp_queue *queue = &rx->queues[segment->queue];
+
+		queue->messages += rx->last;
+		queue->offset = rx->last ? 0 : segment->offset + segment->length;
 	}
 	rx->open = false;
 	rx->header_got = 0;

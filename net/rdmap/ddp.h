@@ -51,7 +51,7 @@ struct ddp_rx {
 	u32 header_got;
 	u32 header_len;		/* set while @header is whole, and after a fault in its segment */
 	u8 header[DDP_UNTAGGED_HEADER];
-	struct {
+	struct ddp_queue {
 		u32 messages, offset;
 	} queues[DDP_QUEUES];
 };

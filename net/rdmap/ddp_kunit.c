@@ -83,15 +83,14 @@ static void headers_decode_and_encode(struct kunit *test)
 	const struct ddp_unit *segment = &ends->rx.segment;
 	size_t len;
 
-	KUNIT_ASSERT_EQ(test, wire_feed(&ends->rx.mpa, LITERAL(TAGGED), 1), 0);
+	KUNIT_ASSERT_EQ(test, wire_feed(&ends->rx.mpa, TAGGED, 24, 1), 0);
 	KUNIT_EXPECT_TRUE(test, segment->tagged && ends->rx.last);
 	KUNIT_EXPECT_EQ(test, segment->stag, 0x11223344);
 	KUNIT_EXPECT_EQ(test, segment->offset, 0x0102030405060708);
 	len = send(test, ends, segment, "wxyz");
 	EXPECT_BYTES(test, ends->wire, len, TAGGED);
 
-	KUNIT_ASSERT_EQ(test, wire_feed(&ends->rx.mpa, LITERAL(UNTAGGED("\x41", "\3", "\1", "\0")),
-					5), 0);
+	KUNIT_ASSERT_EQ(test, wire_feed(&ends->rx.mpa, UNTAGGED("\x41", "\3", "\1", "\0"), 28, 5), 0);
 	KUNIT_EXPECT_EQ(test, segment->queue, 3);
 	KUNIT_EXPECT_EQ(test, segment->ulp_control, 0x43);
 	len = send(test, ends, segment, "wxyz");
@@ -131,12 +130,12 @@ static void bad_segments_get_their_codes(struct kunit *test)
 		size_t len;
 		int fault;
 	} rows[] = {
-		{ LITERAL("\0\x0e\x41\x43" WORD("\0") WORD("\0") WORD("\1") NO_CRC), FAULT(0x1000) },
-		{ LITERAL("\0\x0e\xc2\x40" WORD("\0") WORD("\0") WORD("\0") NO_CRC), FAULT(0x1104) },
-		{ LITERAL(UNTAGGED("\x41", "\4", "\1", "\0")), FAULT(0x1201) },
-		{ LITERAL(UNTAGGED("\x41", "\0", "\2", "\0")), FAULT(0x1203) },
-		{ LITERAL(UNTAGGED("\x41", "\0", "\1", "\4")), FAULT(0x1204) },
-		{ LITERAL(UNTAGGED("\x40", "\0", "\1", "\0")), FAULT(0x1206) },
+		{ "\0\x0e\x41\x43" WORD("\0") WORD("\0") WORD("\1") NO_CRC, 20, FAULT(0x1000) },
+		{ "\0\x0e\xc2\x40" WORD("\0") WORD("\0") WORD("\0") NO_CRC, 20, FAULT(0x1104) },
+		{ UNTAGGED("\x41", "\4", "\1", "\0"), 28, FAULT(0x1201) },
+		{ UNTAGGED("\x41", "\0", "\2", "\0"), 28, FAULT(0x1203) },
+		{ UNTAGGED("\x41", "\0", "\1", "\4"), 28, FAULT(0x1204) },
+		{ UNTAGGED("\x40", "\0", "\1", "\0"), 28, FAULT(0x1206) },
 	};
 
 	for (int i = 0; i < ARRAY_SIZE(rows); i++) {

@@ -15,7 +15,7 @@ static const struct {
 	{ FAULT_WRAP, "the offset wraps around" },
 	{ FAULT_INVALIDATE, "the STag cannot be invalidated" },
 	{ FAULT_VERSION, "the RDMAP version is wrong" },
-	{ FAULT_OPCODE, "unexpected opcode; atomics and immediate data need RFC 7306 at both ends" },
+	{ FAULT_OPCODE, "unexpected opcode; atomics and immediate data need RFC 7306" },
 	{ FAULT_MALFORMED, "a message is malformed, or an atomic's target is not 8-byte aligned" },
 	{ FAULT(0x0208), "the whole adapter has failed" },
 	{ FAULT(0x0209), "the STag could not be invalidated" },

@@ -3,8 +3,7 @@
 
 #include "wire_kunit.h"
 
-#define ZEROS8	"\0\0\0\0\0\0\0\0"
-#define ZEROS24	ZEROS8 ZEROS8 ZEROS8
+#define ZEROS24	"\0\0\0\0\0\0\0\0\0\0\0\0\0\0\0\0\0\0\0\0\0\0\0\0"
 #define SEND(msn) "\x41\x43\0\0\0\0\0\0\0\0\0\0\0" msn "\0\0\0\0"
 
 /* RFC 5044's figures 5 and 6, which begin at bytes 0 and 492 of a stream. */
@@ -41,7 +40,9 @@ static void close_loop(void *argument)
 
 static struct loop *open_loop(struct kunit *test, bool crc, bool markers, u32 position)
 {
-	const struct mpa_terms terms = { .crc = crc, .markers_in = markers, .markers_out = markers };
+	const struct mpa_terms terms = {
+		.crc = crc, .markers_in = markers, .markers_out = markers,
+	};
 	struct loop *loop = kunit_kzalloc(test, sizeof(*loop), GFP_KERNEL);
 
 	KUNIT_ASSERT_NOT_NULL(test, loop);
@@ -144,7 +145,9 @@ static void a_damaged_frame_delivers_nothing(struct kunit *test)
 	static const struct {
 		bool crc;
 		int at, fault;
-	} rows[] = { { true, 30, FAULT_CRC }, { true, 51, FAULT_CRC }, { false, 23, FAULT_FRAMING } };
+	} rows[] = {
+		{ true, 30, FAULT_CRC }, { true, 51, FAULT_CRC }, { false, 23, FAULT_FRAMING },
+	};
 
 	for (int i = 0; i < ARRAY_SIZE(rows); i++) {
 		struct loop *loop = open_loop(test, rows[i].crc, true, 492);
@@ -154,7 +157,7 @@ static void a_damaged_frame_delivers_nothing(struct kunit *test)
 		KUNIT_EXPECT_EQ(test, wire_feed(&loop->rx, wire, 52, 52), rows[i].fault);
 		KUNIT_EXPECT_EQ(test, loop->got, 0);
 	}
-	KUNIT_EXPECT_EQ(test, wire_feed(&open_loop(test, false, false, 0)->rx, LITERAL(ZEROS8), 8),
+	KUNIT_EXPECT_EQ(test, wire_feed(&open_loop(test, false, false, 0)->rx, ZEROS24, 8, 8),
 			FAULT_FRAMING);
 }
 

@@ -257,8 +257,8 @@ static void an_unaligned_atomic_is_terminated(struct kunit *test)
 	carry(rig, &rig->requester, &rig->responder);
 	EXPECT_BYTES(test, rig->wire, 28, "\0\x46" ATOMIC_HEADER "\0\0\0\0\0\0\0\0");
 	EXPECT_BYTES(test, rig->wire + 32, rig->wire_len - 32,
-		     "\0\0\0\0\0\1\0\4" "\0\0\0\0\0\0\x78\x9a" "\0\0\0\0\0\0\x08\x08"
-		     "\0\0\0\0\0\0\0\0" "\xff\xff\xff\xff\xff\xff\xff\xff" "\0\0\0\0");
+		     "\0\0\0\0\0\1\0\4\0\0\0\0\0\0\x78\x9a\0\0\0\0\0\0\x08\x08"
+		     "\0\0\0\0\0\0\0\0\xff\xff\xff\xff\xff\xff\xff\xff\0\0\0\0");
 
 	carry(rig, &rig->responder, &rig->requester);
 	EXPECT_BYTES(test, rig->wire, rig->wire_len,
@@ -353,7 +353,8 @@ static void no_peer_can_use_the_kernels_own_key(struct kunit *test)
 	};
 
 	KUNIT_EXPECT_EQ(test, rdmap_region_check(&range), FAULT_RIGHTS);
-	KUNIT_EXPECT_EQ(test, rdmap_region_invalidate(&rig->pd, range.stag, true), FAULT_INVALIDATE);
+	KUNIT_EXPECT_EQ(test, rdmap_region_invalidate(&rig->pd, range.stag, true),
+			FAULT_INVALIDATE);
 	KUNIT_EXPECT_EQ(test, PTR_ERR(rdmap_get_dma_mr(&rig->pd, ALL_RIGHTS)), -EOPNOTSUPP);
 }
 

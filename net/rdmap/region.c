@@ -269,7 +269,8 @@ static int exchange(struct region *region, const struct rdmap_range *range, void
 	if (!IS_ALIGNED(range->offset | (unsigned long)target, sizeof(u64)))
 		return FAULT_MALFORMED;
 	job->original = READ_ONCE(*target);
-	while (!try_cmpxchg64(target, &job->original, rdmap_atomic_apply(job->atomic, job->original)))
+	while (!try_cmpxchg64(target, &job->original,
+			      rdmap_atomic_apply(job->atomic, job->original)))
 		cpu_relax();
 	return 0;
 }

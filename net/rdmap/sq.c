@@ -219,13 +219,14 @@ static bool from_process(const struct rdmap_sq *sq, struct rdmap_wqe *wqe,
 
 void rdmap_sq_import(struct rdmap_sq *sq)
 {
-	u32 head = sq->head, posted;
+	u32 head = sq->head, posted, full;
 
 	if (!sq->ring.shared)
 		return;
 	posted = rdmap_ring_head(&sq->ring);
 	/* Pairs with the release in complete_oldest(). */
-	for (; (head & sq->mask) != posted && head - smp_load_acquire(&sq->tail) < sq->mask; head++) {
+	full = smp_load_acquire(&sq->tail) + sq->mask;
+	for (; (head & sq->mask) != posted && head != full; head++) {
 		struct rdmap_wqe *wqe = rdmap_sq_at(sq, head);
 
 		if (!from_process(sq, wqe, rdmap_ring_slot(&sq->ring, head)))

@@ -39,9 +39,10 @@ void rdmap_stream_fail(struct rdmap_stream *stream, int fault, const struct rdma
 	if (stream->fault)
 		return;
 	stream->fault = fault;
-	if (!stream->peer_terminated && fault != FAULT_LOST)
-		stream->terminate_len = rdmap_terminate_encode(stream->terminate, fault,
-							       fault == FAULT_LOCAL ? NULL : culprit);
+	if (stream->peer_terminated || fault == FAULT_LOST)
+		return;
+	stream->terminate_len = rdmap_terminate_encode(stream->terminate, fault,
+						       fault == FAULT_LOCAL ? NULL : culprit);
 }
 
 void rdmap_stream_retire(struct rdmap_stream *stream)

@@ -33,11 +33,14 @@ static inline int wire_feed(struct mpa_rx *rx, const void *data, size_t len, siz
 	return err;
 }
 
-#define LITERAL(bytes)	bytes, (sizeof(bytes) - 1)
+#define EXPECT_BYTES(test, data, len, literal) \
+	wire_expect(test, data, len, literal, sizeof(literal) - 1)
 
-#define EXPECT_BYTES(test, data, len, literal) do {			\
-	KUNIT_EXPECT_EQ(test, len, sizeof(literal) - 1);		\
-	KUNIT_EXPECT_MEMEQ(test, data, literal, sizeof(literal) - 1);	\
-} while (0)
+static inline void wire_expect(struct kunit *test, const void *data, size_t len,
+			       const void *wanted, size_t wanted_len)
+{
+	KUNIT_EXPECT_EQ(test, len, wanted_len);
+	KUNIT_EXPECT_MEMEQ(test, data, wanted, wanted_len);
+}
 
 #endif

@@ -275,7 +275,7 @@ def test_our_srp_logs_in_over_it(a, lab, server):
             rm $group/lun/lun_0/store; rmdir $group/lun/lun_0 $group {port}
             rmdir target/core/fileio_0/disk"""):
         guid = target.out("cut -c3- /sys/module/ib_srpt/parameters/srpt_service_guid")
-        a.run(f"""modprobe -a sd_mod ib_srp && echo id_ext={guid},ioc_guid={guid},dest={dest}:5555 \\
+        a.run(f"""modprobe -a sd_mod ib_srp; echo id_ext={guid},ioc_guid={guid},dest={dest}:5555 \\
                   >/sys/class/infiniband_srp/srp-iw0-1/add_target""")
         write_and_read_back(a, "/dev/sda", target, "/run/disk")
         a.run("echo 1 >$(echo /sys/class/srp_remote_ports/port-*)/delete")
