@@ -7,13 +7,15 @@ from pathlib import Path
 
 from lab.report import LabError
 
-from . import measure, report, rows
+from . import iwarp, measure, report, rows
+
+ALL_ROWS = [*rows.ROWS, *iwarp.ROWS]
 
 
 def _arguments() -> argparse.Namespace:
     parser = argparse.ArgumentParser(
         prog="bench", description=__doc__,
-        epilog="The rows are " + ", ".join(row.name for row in rows.ROWS) + ".")
+        epilog="The rows are " + ", ".join(row.name for row in ALL_ROWS) + ".")
     parser.add_argument("rows", nargs="*", metavar="ROW",
                         help="a row's name, or its beginning (default: all rows)")
     parser.add_argument("--rounds", type=int, default=3, help="(default: %(default)s)")
@@ -29,10 +31,19 @@ def _arguments() -> argparse.Namespace:
 
 def main() -> None:
     arguments = _arguments()
-    chosen = rows.select(arguments.rows)
-    with measure.running(chosen) as bench:
-        outcomes = [bench.measure(row, arguments.rounds) for row in chosen]
-        conditions = {**bench.conditions(), "rounds": arguments.rounds}
+    chosen = rows.select(arguments.rows, ALL_ROWS)
+    of_iwarp = [row for row in chosen if row in iwarp.ROWS]
+    chosen = [row for row in chosen if row not in of_iwarp]
+    outcomes = []
+    conditions: dict[str, object] = {"rounds": arguments.rounds}
+    if chosen:
+        with measure.running(chosen) as bench:
+            outcomes += [bench.measure(row, arguments.rounds) for row in chosen]
+            conditions.update(bench.conditions())
+    if of_iwarp:
+        with iwarp.running() as bench:
+            outcomes += [bench.measure(row, arguments.rounds) for row in of_iwarp]
+            conditions["kernel"] = bench.conditions()["kernel"]
     print(report.as_text(outcomes, conditions))
     arguments.json.write_text(json.dumps(report.as_json(outcomes, conditions), indent=1) + "\n")
 

@@ -81,7 +81,8 @@ class Outcome:
                          for ours, theirs in zip(self.linof, self.intree, strict=True))
 
     def goals(self) -> list[Goal]:
-        goals = [Goal("guest instructions, LinOF over in-tree", self.ratio(INSTRUCTIONS), 1)]
+        goals = [Goal("guest instructions, LinOF over in-tree", self.ratio(INSTRUCTIONS),
+                      self.row.limit)]
         if wanted := self.row.doorbells:
             rung = Figure.of(costs["send_doorbells"] /
                              (costs["packets_sent"] if wanted.per == "packet" else 1)

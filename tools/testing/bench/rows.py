@@ -25,6 +25,7 @@ class Row:
     command: str           # with {count}, and {other} for the address of the other end
     on_peer: bool = False  # the peer runs the command, and the measured node serves it
     doorbells: DoorbellGoal | None = None
+    limit: float = 1       # the goal for guest instructions, LinOF over in-tree
 
     @property
     def needs_disk(self) -> bool:
@@ -53,11 +54,11 @@ ROWS = [
 ]
 
 
-def select(words: Sequence[str]) -> list[Row]:
+def select(words: Sequence[str], among: Sequence[Row] = ROWS) -> list[Row]:
     """The rows whose names begin with any of the words; all of them for no words."""
     prefixes = tuple(part for word in words for part in word.lower().replace(",", " ").split())
     for prefix in prefixes:
-        if not any(row.name.startswith(prefix) for row in ROWS):
+        if not any(row.name.startswith(prefix) for row in among):
             raise LabError(f"no row's name begins with {prefix!r}; the rows are " +
-                           ", ".join(row.name for row in ROWS))
-    return [row for row in ROWS if row.name.startswith(prefixes or "")]
+                           ", ".join(row.name for row in among))
+    return [row for row in among if row.name.startswith(prefixes or "")]

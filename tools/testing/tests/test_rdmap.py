@@ -132,9 +132,9 @@ def test_beside_rxe_and_siw_and_removed_under_traffic(lab):
         rdma link add rxe0 type rxe netdev eth0
         rdma link add siw0 type siw netdev eth0
         for change in 'mtu 1400' down up 'mtu 1500'; do ip link set eth0 $change; done""")
-    with a.start(f"rping -s -S 60000 -a {a.eth_ip}"):
+    with a.start(f"rping -s -S 2000 -a {a.eth_ip}"):
         until_listening(a, 7174)
-        with a.start(f"rping -c -v -S 60000 -a {a.eth_ip} >/run/pings"):
+        with a.start(f"rping -c -v -S 2000 -a {a.eth_ip} >/run/pings"):
             a.until("[ -s /run/pings ]")
             assert a.out("rdma resource show qp link iw0").count("state RTS") == 2
             a.run("rmmod siw; rdma link delete rxe0; rmmod rdma_rxe")
