@@ -36,9 +36,10 @@ def main() -> None:
     chosen = [row for row in chosen if row not in of_iwarp]
     outcomes = []
     conditions: dict[str, object] = {"rounds": arguments.rounds}
-    if chosen:
-        with measure.running(chosen) as bench:
-            outcomes += [bench.measure(row, arguments.rounds) for row in chosen]
+    for card in dict.fromkeys(row.card for row in chosen):
+        on_card = [row for row in chosen if row.card == card]
+        with measure.running(on_card) as bench:
+            outcomes += [bench.measure(row, arguments.rounds) for row in on_card]
             conditions.update(bench.conditions())
     if of_iwarp:
         with iwarp.running() as bench:

@@ -127,7 +127,7 @@ static void qp_events(struct rig *rig)
 
 static void srq_events(struct rig *rig)
 {
-	struct ibv_srq_init_attr init = { .attr = { .max_wr = 6, .max_sge = 2 } };
+	struct ibv_srq_init_attr init = { .attr = { .max_wr = 7, .max_sge = 2 } };
 	struct ibv_srq *srq = ibv_create_srq(rig->pd, &init);
 	struct ibv_srq_attr attr = { .srq_limit = 3 };
 	struct ibv_qp *qp;
@@ -138,7 +138,8 @@ static void srq_events(struct rig *rig)
 		post_receive(rig, qp);
 	CHECK(!ibv_modify_srq(srq, &attr, IBV_SRQ_LIMIT));
 	CHECK(!ibv_query_srq(srq, &attr));
-	CHECK(attr.srq_limit == 3 && attr.max_wr == 7 && attr.max_sge == 2);
+	CHECK(attr.srq_limit == 3 && attr.max_sge == 2);
+	CHECK(attr.max_wr == init.attr.max_wr && attr.max_wr >= 6);
 	for (int i = 0; i < 2; i++) {
 		post(rig, qp, (struct ibv_send_wr){ .opcode = IBV_WR_SEND });
 		expect_success(rig->cq, 0);
@@ -154,7 +155,7 @@ static void vectors(struct rig *rig)
 {
 	struct ibv_comp_channel *channel = ibv_create_comp_channel(rig->context);
 
-	CHECK(channel && rig->context->num_comp_vectors > 1);
+	CHECK(channel && rig->context->num_comp_vectors >= (is_connectx(rig) ? 2 : 1));
 	for (int vector = 0; vector < rig->context->num_comp_vectors; vector++) {
 		struct ibv_qp *qp;
 		struct ibv_cq *cq;

@@ -11,18 +11,67 @@
 
 /* The card must be left alone for this long after a reset. */
 #define RESET_QUIET_MS		1000
-#define RESET_TIMEOUT_US	(2 * USEC_PER_SEC)
+#define RESET_TIMEOUT_US	(10 * USEC_PER_SEC)
 #define SEMAPHORE_TIMEOUT_US	(10 * USEC_PER_SEC)
 #define POLL_US			1000
 
 #define WATCH_INTERVAL		(5 * HZ)
 #define ERROR_WORDS_SHOWN	16
 
+/* A PCI-X bridge's two registers for split transactions, which the kernel does not save. */
+#define BRIDGE_SPLIT_CONTROL	0x08
+#define BRIDGE_SPLIT_WORDS	2
+
+/* The first InfiniHost has a bridge on the same chip, and a reset clears that too. */
+struct own_bridge {
+	struct pci_dev *pdev;
+	u8 pcix;
+	u32 split[BRIDGE_SPLIT_WORDS];
+};
+
+static void bridge_save(struct pci_dev *card, struct own_bridge *bridge)
+{
+	struct pci_dev *above = pci_upstream_bridge(card);
+
+	*bridge = (struct own_bridge) {};
+	if (!above || above->vendor != card->vendor ||
+	    above->device != PCI_DEVICE_ID_MELLANOX_TAVOR_BRIDGE)
+		return;
+	bridge->pdev = above;
+	bridge->pcix = pci_find_capability(above, PCI_CAP_ID_PCIX);
+	for (int i = 0; bridge->pcix && i < BRIDGE_SPLIT_WORDS; i++)
+		pci_read_config_dword(above, bridge->pcix + BRIDGE_SPLIT_CONTROL + i * sizeof(u32),
+				      &bridge->split[i]);
+	pci_save_state(above);
+}
+
+static int await_return(struct pci_dev *pdev)
+{
+	bool present;
+
+	return readx_poll_timeout(pci_device_is_present, pdev, present, present, POLL_US,
+				  RESET_TIMEOUT_US);
+}
+
+static int bridge_restore(const struct own_bridge *bridge)
+{
+	if (!bridge->pdev)
+		return 0;
+	if (await_return(bridge->pdev))
+		return -ETIMEDOUT;
+	for (int i = 0; bridge->pcix && i < BRIDGE_SPLIT_WORDS; i++)
+		pci_write_config_dword(bridge->pdev,
+				       bridge->pcix + BRIDGE_SPLIT_CONTROL + i * sizeof(u32),
+				       bridge->split[i]);
+	pci_restore_state(bridge->pdev);
+	return 0;
+}
+
 /* Leaves the card unable to reach memory, also if the reset itself fails. */
 static int card_reset(struct linof_mlx *card)
 {
 	struct pci_dev *pdev = card->pdev;
-	bool present;
+	struct own_bridge bridge;
 	u32 taken;
 
 	pci_clear_master(pdev);
@@ -37,16 +86,27 @@ static int card_reset(struct linof_mlx *card)
 		return -EBUSY;
 	}
 
+	bridge_save(pdev, &bridge);
 	pci_save_state(pdev);
 	iowrite32be(1, card->registers + RESET_REGISTER);
 	msleep(RESET_QUIET_MS);
-	if (readx_poll_timeout(pci_device_is_present, pdev, present, present, POLL_US,
-			       RESET_TIMEOUT_US)) {
+	if (bridge_restore(&bridge) || await_return(pdev)) {
 		pci_err(pdev, "the card did not come back from its reset; power-cycle the machine\n");
 		return -ENODEV;
 	}
 	pci_restore_state(pdev);
 	return 0;
+}
+
+/* Afterwards neither the card nor the driver's fast paths disturb the other. */
+static void card_isolate(struct linof_mlx *card)
+{
+	/* Nobody will lower the line any more, and it may be shared. */
+	pci_intx(card->pdev, 0);
+	WRITE_ONCE(card->stopping, true);
+	pci_clear_master(card->pdev);
+	/* Whoever has just seen the flag clear runs with interrupts or bottom halves off. */
+	synchronize_rcu();
 }
 
 void linof_mlx_fail(struct linof_mlx *card, const char *why, ...)
@@ -61,7 +121,7 @@ void linof_mlx_fail(struct linof_mlx *card, const char *why, ...)
 			&reason);
 		va_end(args);
 
-		WRITE_ONCE(card->stopping, true);
+		card_isolate(card);
 		mutex_lock(&card->cmds.register_mutex);
 		card_reset(card);
 		WRITE_ONCE(card->failed, true);
@@ -78,10 +138,10 @@ EXPORT_SYMBOL_GPL(linof_mlx_fail);
 
 static void card_check_firmware(struct linof_mlx *card, void __iomem *error_buffer)
 {
-	u32 count = min_t(u32, card->error_words, ERROR_WORDS_SHOWN);
+	u32 count = min_t(u32, card->firmware.error_words, ERROR_WORDS_SHOWN);
 	__be32 words[ERROR_WORDS_SHOWN];
 
-	if (READ_ONCE(card->stopping) || !ioread32(error_buffer))
+	if (!count || READ_ONCE(card->stopping) || !ioread32(error_buffer))
 		return;
 	__ioread32_copy(words, error_buffer, count);
 	linof_mlx_fail(card, "its firmware reports the fatal error %*phN",
@@ -107,37 +167,65 @@ static void card_watch_work(struct work_struct *work)
 	mutex_unlock(&card->fail_mutex);
 
 	if (report) {
-		card->ops->failed(card);
+		linof_mlx_verbs_failed(card);
 		linof_adapter_failed(&card->adapter);
 	}
 }
 
-void linof_mlx_watch(struct linof_mlx *card, void __iomem *error_buffer, u32 words)
+void mlx_watch(struct linof_mlx *card)
 {
+	struct linof_mlx_firmware *firmware = &card->firmware;
+	u64 size = (u64)firmware->error_words * sizeof(u32);
+	void __iomem *buffer = size ? linof_mlx_map(card, &firmware->error_buffer, size) : NULL;
+
+	/* Other failures must still be reported, so a buffer of no words is watched. */
+	if (!buffer) {
+		pci_warn(card->pdev, "the firmware has no error buffer, so only a timeout will show its failure\n");
+		firmware->error_words = 0;
+		buffer = card->registers;
+	}
 	mutex_lock(&card->fail_mutex);
-	card->error_words = words;
-	WRITE_ONCE(card->error_buffer, error_buffer);
+	WRITE_ONCE(card->error_buffer, buffer);
 	queue_delayed_work(system_long_wq, &card->watch, 0);
 	mutex_unlock(&card->fail_mutex);
 }
-EXPORT_SYMBOL_GPL(linof_mlx_watch);
 
-void linof_mlx_unwatch(struct linof_mlx *card)
+void mlx_unwatch(struct linof_mlx *card)
 {
 	mutex_lock(&card->fail_mutex);
 	WRITE_ONCE(card->error_buffer, NULL);
 	mutex_unlock(&card->fail_mutex);
 	cancel_delayed_work_sync(&card->watch);
 }
-EXPORT_SYMBOL_GPL(linof_mlx_unwatch);
 
-int linof_mlx_claim(struct linof_mlx *card, struct pci_dev *pdev, const struct linof_mlx_ops *ops)
+int linof_mlx_unusable(struct linof_mlx *card, const char *fault)
 {
+	if (!fault)
+		return 0;
+	pci_err(card->pdev, "cannot use the card: %s\n", fault);
+	return -ENODEV;
+}
+EXPORT_SYMBOL_GPL(linof_mlx_unusable);
+
+void __iomem *linof_mlx_map(struct linof_mlx *card, const struct linof_mlx_place *place, u64 size)
+{
+	struct pci_dev *pdev = card->pdev;
+
+	if (place->bar >= PCI_STD_NUM_BARS || place->offset_high || place->offset % sizeof(u32) ||
+	    place->offset + size > pci_resource_len(pdev, place->bar)) {
+		pci_err(pdev, "the firmware names a place outside the card's BARs\n");
+		return NULL;
+	}
+	return devm_ioremap(&pdev->dev, pci_resource_start(pdev, place->bar) + place->offset, size);
+}
+EXPORT_SYMBOL_GPL(linof_mlx_map);
+
+int mlx_claim(struct linof_mlx *card)
+{
+	struct pci_dev *pdev = card->pdev;
 	struct device *dev = &pdev->dev;
 	int err;
 
-	card->pdev = pdev;
-	card->ops = ops;
 	card->adapter.ibdev.dev.parent = dev;
 	linof_adapter_init(&card->adapter);
 	mutex_init(&card->fail_mutex);
@@ -156,9 +244,8 @@ int linof_mlx_claim(struct linof_mlx *card, struct pci_dev *pdev, const struct l
 	dma_set_max_seg_size(dev, SZ_1G);
 	return mlx_cmds_init(card);
 }
-EXPORT_SYMBOL_GPL(linof_mlx_claim);
 
-int linof_mlx_start(struct linof_mlx *card)
+int linof_mlx_reset(struct linof_mlx *card)
 {
 	int err = card_reset(card);
 
@@ -166,7 +253,7 @@ int linof_mlx_start(struct linof_mlx *card)
 		pci_set_master(card->pdev);
 	return err;
 }
-EXPORT_SYMBOL_GPL(linof_mlx_start);
+EXPORT_SYMBOL_GPL(linof_mlx_reset);
 
 MODULE_DESCRIPTION("LinOF: what Mellanox InfiniBand cards have in common");
 MODULE_LICENSE("GPL");

@@ -50,8 +50,10 @@ void cx_count_error(struct connectx *card, const struct completion *completion)
 			count(card, error_counters[i].offset);
 }
 
-void cx_count_event(struct connectx *card, enum cx_event event)
+void cx_count_event(struct mlx_card *common, enum mlx_event event)
 {
+	struct connectx *card = cx_of(common);
+
 	if (event == EVENT_INVALID_REQUEST)
 		count(card, INVALID_REQUESTS_RECEIVED);
 	else if (event == EVENT_ACCESS_ERROR)
@@ -70,9 +72,9 @@ enum mlx_status cx_diag_rprt(struct mlx_command *command)
 			      "there is only report %u, of the whole card",
 			      REPORT_TRANSPORT_ERRORS);
 	memcpy(report, card->diagnostics, sizeof(card->diagnostics));
-	put_be32(report + RNR_NAKS_SENT, *card->adapter.rnr_naks);
-	put_be32(report + SEQUENCE_NAKS_SENT, *card->adapter.sequence_naks);
-	put_be32(report + DUPLICATES_RECEIVED, *card->adapter.duplicates);
-	put_be32(report + ACK_TIMEOUTS, *card->adapter.ack_timeouts);
+	put_be32(report + RNR_NAKS_SENT, *card->mlx.adapter.rnr_naks);
+	put_be32(report + SEQUENCE_NAKS_SENT, *card->mlx.adapter.sequence_naks);
+	put_be32(report + DUPLICATES_RECEIVED, *card->mlx.adapter.duplicates);
+	put_be32(report + ACK_TIMEOUTS, *card->mlx.adapter.ack_timeouts);
 	return MLX_OK;
 }

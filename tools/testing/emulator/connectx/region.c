@@ -1,11 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-/*
- * Memory regions (MPT entries).
- *
- * A driver may edit an entry in ICM, but the card goes on using what it has
- * cached until SYNC_TPT. The model keeps such a cache only to notice the use of
- * a key whose entry has changed since.
- */
+/* Memory regions (MPT entries). */
 #include "connectx/connectx.h"
 
 #define MPT_START 0x10
@@ -57,21 +51,16 @@ static u32 stored_key(u32 key)
 
 static u32 index_of(const struct connectx *card, u32 stored)
 {
-	return stored & (card->profile.counts[KIND_MPT] - 1);
+	return stored & (card->mlx.counts[KIND_MPT] - 1);
 }
 
 static u8 *entry_in_icm(struct connectx *card, u32 index)
 {
-	u64 address = card->profile.areas[AREA_DMPT].base + (u64)index * CX_MPT_SIZE;
+	u64 address = card->profile.mpt_base + (u64)index * CX_MPT_SIZE;
 
-	if (index < BIT(cx_kinds[KIND_MPT].log_reserved) || index >= card->profile.counts[KIND_MPT])
+	if (index < BIT(cx_limits[KIND_MPT].log_reserved) || index >= card->mlx.counts[KIND_MPT])
 		return NULL;
-	return icm_at(&card->icm, address, CX_MPT_SIZE);
-}
-
-static u8 *cache_line(struct connectx *card, u32 index)
-{
-	return card->cached_regions[index % CX_CACHED_REGIONS];
+	return icm_at(&card->mlx.icm, address, CX_MPT_SIZE);
 }
 
 static void store_entry(struct connectx *card, u32 index, const u8 *entry)
@@ -80,7 +69,7 @@ static void store_entry(struct connectx *card, u32 index, const u8 *entry)
 
 	if (home)
 		memcpy(home, entry, CX_MPT_SIZE);
-	memset(cache_line(card, index), 0, CX_MPT_SIZE);
+	tpt_forget(&card->mlx, index);
 }
 
 /* Copies the entry in the place that @key names, if the card owns a region there. */
@@ -94,30 +83,11 @@ static bool load_entry(struct connectx *card, u32 key, u8 *entry)
 	return get_field(entry, MPT_IS_REGION) && get_field(entry, MPT_STATUS) != REGION_SOFTWARE;
 }
 
-static bool is_valid_for(const u8 *entry, u32 key)
+static struct tpt_line *find_region(struct connectx *card, u32 key)
 {
-	return get_field(entry, MPT_IS_REGION) && get_field(entry, MPT_STATUS) == REGION_VALID &&
-	       get_field(entry, MPT_KEY) == stored_key(key);
-}
+	u32 stored = stored_key(key);
 
-static const u8 *find_region(struct connectx *card, u32 key)
-{
-	u32 index = index_of(card, stored_key(key));
-	const u8 *home = entry_in_icm(card, index);
-	u8 *cached = cache_line(card, index);
-
-	if (!is_valid_for(cached, key)) {
-		if (!home)
-			return NULL;
-		memcpy(cached, home, CX_MPT_SIZE);
-		return is_valid_for(cached, key) ? cached : NULL;
-	}
-	if (home && !memcmp(cached, home, CX_MPT_SIZE))
-		return cached;
-	cx_violation(card, "stale-translation",
-		     "key %#x is used after its MPT changed in memory, with no SYNC_TPT", key);
-	memset(cached, 0, CX_MPT_SIZE);
-	return NULL;
+	return tpt_find(&card->mlx, stored, entry_in_icm(card, index_of(card, stored)));
 }
 
 static u64 first_mtt(const u8 *entry)
@@ -138,8 +108,8 @@ enum mlx_status cx_sw2hw_mpt(struct mlx_command *command)
 	enum mlx_status status;
 
 	memcpy(entry, command->input, sizeof(entry));
-	status = cx_check_vacant(command, KIND_MPT, index) ?:
-		 cx_check_pd(command, get_field(entry, MPT_PD));
+	status = mlx_check_vacant(command, KIND_MPT, index) ?:
+		 mlx_check_pd(command, get_field(entry, MPT_PD));
 	if (status)
 		return status;
 	if (!get_field(entry, MPT_IS_REGION))
@@ -152,7 +122,7 @@ enum mlx_status cx_sw2hw_mpt(struct mlx_command *command)
 		put_field(entry, MPT_STATUS, REGION_VALID);
 	store_entry(card, index, entry);
 	/* The entry itself is in ICM, so any pointer will do to mark it. */
-	cx_adopt(card, KIND_MPT, index, card);
+	mlx_adopt(&card->mlx, KIND_MPT, index, card);
 	return MLX_OK;
 }
 
@@ -161,7 +131,7 @@ enum mlx_status cx_hw2sw_mpt(struct mlx_command *command)
 {
 	struct connectx *card = card_of(command);
 	u32 index = command->modifier;
-	bool adopted = cx_find(card, KIND_MPT, index);
+	bool adopted = mlx_find(&card->mlx, KIND_MPT, index);
 	u8 entry[CX_MPT_SIZE] = {};
 
 	if (index != index_of(card, index) || (!load_entry(card, index << 8, entry) && !adopted))
@@ -170,16 +140,8 @@ enum mlx_status cx_hw2sw_mpt(struct mlx_command *command)
 	put_field(entry, MPT_STATUS, REGION_SOFTWARE);
 	store_entry(card, index, entry);
 	if (adopted)
-		cx_disown(card, KIND_MPT, index);
-	cx_return_context(command, entry);
-	return MLX_OK;
-}
-
-enum mlx_status cx_sync_tpt(struct mlx_command *command)
-{
-	struct connectx *card = card_of(command);
-
-	memset(card->cached_regions, 0, sizeof(card->cached_regions));
+		mlx_disown(&card->mlx, KIND_MPT, index);
+	mlx_return_context(command, entry);
 	return MLX_OK;
 }
 
@@ -190,7 +152,7 @@ static bool permits(const struct cx_qp *qp, const u8 *entry, enum access access)
 
 	if (!(get_field(entry, MPT_ACCESS) & access))
 		return false;
-	return pd == qp->pd || (access == ACCESS_LOCAL_WRITE && qp->srq && pd == qp->srq->pd);
+	return pd == qp->mlx.pd || (access == ACCESS_LOCAL_WRITE && qp->mlx.srq && pd == qp->mlx.srq->pd);
 }
 
 static bool covers(const u8 *entry, u64 address, u32 length)
@@ -201,11 +163,12 @@ static bool covers(const u8 *entry, u64 address, u32 length)
 	return address >= start && length <= size && address - start <= size - length;
 }
 
-static void *translate_paged(struct connectx *card, const u8 *entry, u64 address, u32 length,
+static void *translate_paged(struct connectx *card, struct tpt_line *line, u64 address, u32 length,
 			     bool writing)
 {
+	const u8 *entry = line->entry;
 	u32 shift = get_field(entry, MPT_PAGE_SHIFT);
-	struct cx_buffer buffer = { .mtt = first_mtt(entry), .page_shift = shift };
+	struct cx_buffer buffer = { .mtt = first_mtt(entry), .page_shift = shift, .line = line };
 	u64 first_page;
 
 	if (!is_page_shift(shift)) {
@@ -223,19 +186,20 @@ void *cx_translate(struct qp *qp, u32 key, u64 address, u32 *length, enum access
 	bool remote = access & ACCESS_REMOTE;
 	struct connectx *card = cx_qp_of(qp)->card;
 	u32 whole = *length;
-	const u8 *entry;
+	struct tpt_line *line;
 
 	*length = MIN(whole, ICM_PAGE_SIZE - address % ICM_PAGE_SIZE);
 	if (key == CX_RESERVED_LKEY && cx_qp_of(qp)->reserved_lkey && !remote)
-		return pci_dma(&card->pci, address, *length, writing);
+		return pci_dma(&card->mlx.pci, address, *length, writing);
 
-	entry = find_region(card, key);
-	if (!entry || !permits(cx_qp_of(qp), entry, access) || !covers(entry, address, whole))
+	line = find_region(card, key);
+	if (!line || !permits(cx_qp_of(qp), line->entry, access) ||
+	    !covers(line->entry, address, whole))
 		return NULL;
-	if (!get_field(entry, MPT_PHYSICAL))
-		return translate_paged(card, entry, address, *length, writing);
+	if (!get_field(line->entry, MPT_PHYSICAL))
+		return translate_paged(card, line, address, *length, writing);
 	/* A peer chooses its addresses freely. */
-	return (remote ? pci_dma_try : pci_dma)(&card->pci, address, *length, writing);
+	return (remote ? pci_dma_try : pci_dma)(&card->mlx.pci, address, *length, writing);
 }
 
 /* A region that is free already may be invalidated again. */
@@ -244,12 +208,12 @@ static bool invalidate(struct cx_qp *qp, u32 key, u32 permission)
 	struct connectx *card = qp->card;
 	u8 entry[CX_MPT_SIZE];
 
-	if (!load_entry(card, key, entry) || get_field(entry, MPT_PD) != qp->pd ||
+	if (!load_entry(card, key, entry) || get_field(entry, MPT_PD) != qp->mlx.pd ||
 	    !get_field(entry, permission) || get_field(entry, MPT_KEY) != stored_key(key))
 		return false;
 	put_field(entry, MPT_STATUS, REGION_FREE);
 	store_entry(card, index_of(card, stored_key(key)), entry);
-	++*card->count.invalidations;
+	++*card->invalidations;
 	return true;
 }
 
@@ -286,7 +250,7 @@ static const char *copy_page_list(struct connectx *card, const u8 *entry, const 
 	    address % ICM_PAGE_SIZE + pages * CX_MTT_SIZE > ICM_PAGE_SIZE)
 		return "the page list is not aligned to 64 bytes, or leaves its page";
 
-	list = pci_dma(&card->pci, address, pages * CX_MTT_SIZE, false);
+	list = pci_dma(&card->mlx.pci, address, pages * CX_MTT_SIZE, false);
 	for (u64 i = 0; list && i < pages; i++) {
 		u8 *mtt = cx_mtt_at(card, first_mtt(entry) + i * CX_MTT_SIZE);
 
@@ -309,7 +273,7 @@ static const char *fast_register(struct cx_qp *qp, const u8 *segment)
 		return "there is no such region for fast registration";
 	if (get_field(entry, MPT_STATUS) != REGION_FREE)
 		return "the region has not been invalidated";
-	if (get_field(entry, MPT_PD) != qp->pd)
+	if (get_field(entry, MPT_PD) != qp->mlx.pd)
 		return "the region is in another protection domain";
 	if (access & ACCESS_REMOTE && !get_field(entry, MPT_MAY_BE_REMOTE))
 		return "the region does not allow remote access";
@@ -331,14 +295,14 @@ enum status cx_fast_register(struct cx_qp *qp, const u8 *segment)
 {
 	const char *fault;
 
-	if (!qp->privileged)
+	if (!qp->mlx.privileged)
 		return STATUS_LOCAL_OPERATION;
 	fault = fast_register(qp, segment);
 	if (fault) {
-		cx_violation(qp->card, "fast-registration", "QP %#x, key %#x: %s", qp->number,
+		cx_violation(qp->card, "fast-registration", "QP %#x, key %#x: %s", qp->mlx.number,
 			     get_field(segment, REGISTER_KEY), fault);
 		return STATUS_BIND;
 	}
-	++*qp->card->count.fast_registrations;
+	++*qp->card->fast_registrations;
 	return STATUS_SUCCESS;
 }

@@ -113,16 +113,19 @@ static enum mlx_status map_chunk(struct icm *icm, struct mlx_command *command, s
 {
 	for (u64 i = 0; i < chunk.pages; i++) {
 		u64 address = chunk.icm_address + (i << ICM_PAGE_SHIFT);
-		struct icm_page *page;
+		u64 bus_address = chunk.bus_address + (i << ICM_PAGE_SHIFT);
+		struct icm_page *page = find_page(icm, address);
 
 		if (address >= ICM_MAX_SIZE || address % ICM_PAGE_SIZE)
 			return refuse(command, MLX_BAD_PARAMETER, "icm-chunk",
 				      "%#" PRIx64 " is not a page of ICM", address);
-		if (find_page(icm, address))
+		if (page && icm->allows_repeats && page->bus_address == bus_address)
+			continue;
+		if (page)
 			return refuse(command, MLX_ICM_ERROR, "icm-mapped-twice",
 				      "%#" PRIx64 " is mapped already", address);
 		page = allocate(sizeof(*page));
-		page->bus_address = chunk.bus_address + (i << ICM_PAGE_SHIFT);
+		page->bus_address = bus_address;
 		table_set(&icm->pages, address >> ICM_PAGE_SHIFT, page);
 	}
 	return MLX_OK;
@@ -174,6 +177,8 @@ static u64 next_page(u64 address)
 
 bool icm_is_mapped(const struct icm *icm, u64 address, u64 length)
 {
+	if (icm->attached)
+		return address - icm->base < icm->size && length <= icm->base + icm->size - address;
 	for (u64 at = address; at - address < length; at = next_page(at))
 		if (!find_page(icm, at))
 			return false;
@@ -182,13 +187,14 @@ bool icm_is_mapped(const struct icm *icm, u64 address, u64 length)
 
 void icm_hold(struct icm *icm, u64 address, u64 length)
 {
-	for (u64 at = address; at - address < length; at = next_page(at))
+	for (u64 at = address; !icm->attached && at - address < length; at = next_page(at))
 		find_page(icm, at)->holds++;
 }
 
 void icm_release(struct icm *icm, u64 address)
 {
-	find_page(icm, address)->holds--;
+	if (!icm->attached)
+		find_page(icm, address)->holds--;
 }
 
 static void release_page(void *page)
@@ -205,6 +211,8 @@ u8 *icm_at(struct icm *icm, u64 address, u32 length)
 {
 	const struct icm_page *page = find_page(icm, address);
 
+	if (icm->attached && icm_is_mapped(icm, address, length))
+		return pci_dma(icm->pci, address, length, true);
 	if (!page)
 		return NULL;
 	return pci_dma(icm->pci, page->bus_address + address % ICM_PAGE_SIZE, length, true);
@@ -213,6 +221,8 @@ u8 *icm_at(struct icm *icm, u64 address, u32 length)
 void icm_reset(struct icm *icm)
 {
 	table_clear(&icm->pages, free);
+	icm->attached = false;
+	icm->base = 0;
 	icm->size = 0;
 	icm->firmware_pages = 0;
 	icm->auxiliary_pages = 0;
