@@ -76,6 +76,7 @@ def play_scripted_peer(node):
 
 
 @MIXED
+@pytest.mark.slow
 def test_the_scripted_peer(a):
     play_scripted_peer(a)
     counts = dict(line.split(":") for line in a.out(f"cd {COUNTERS} && grep . *").split())
@@ -124,6 +125,7 @@ def test_four_connections_add_atomically(a):
 
 
 @DEBUG
+@pytest.mark.slow
 def test_beside_rxe_and_siw_and_removed_under_traffic(lab):
     a = lab["a"]
     # rdma_cm gives an address to the first device that fits.
