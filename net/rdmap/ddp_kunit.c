@@ -90,7 +90,8 @@ static void headers_decode_and_encode(struct kunit *test)
 	len = send(test, ends, segment, "wxyz");
 	EXPECT_BYTES(test, ends->wire, len, TAGGED);
 
-	KUNIT_ASSERT_EQ(test, wire_feed(&ends->rx.mpa, UNTAGGED("\x41", "\3", "\1", "\0"), 28, 5), 0);
+	KUNIT_ASSERT_EQ(test, wire_feed(&ends->rx.mpa, UNTAGGED("\x41", "\3", "\1", "\0"), 28, 5),
+			0);
 	KUNIT_EXPECT_EQ(test, segment->queue, 3);
 	KUNIT_EXPECT_EQ(test, segment->ulp_control, 0x43);
 	len = send(test, ends, segment, "wxyz");
