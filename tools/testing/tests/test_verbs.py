@@ -128,6 +128,7 @@ def test_a_chain_rings_one_doorbell(lab):
 
 
 @DEBUG
+@pytest.mark.slow
 def test_verbs_on_the_debug_kernel(lab):
     # Verbs may map one page for two objects, but DMA debugging warns of that in any driver. So
     # the cases that do it run on the usual kernel only.
@@ -183,11 +184,12 @@ def costs(lab, load, unload):
     return found
 
 
-def check_costs(theirs, ours):
+def check_costs(theirs, ours, calls=None):
+    """Prints every count. Ours must be lower for these calls, or else for all."""
     for call, count in ours.items():
         print(f"{call}: {count} instructions, against {theirs[call]}")
     assert len(ours) == 10
-    assert [call for call in ours if ours[call] >= theirs[call]] == []
+    assert [call for call in calls or ours if ours[call] >= theirs[call]] == []
 
 
 @pytest.mark.slow
