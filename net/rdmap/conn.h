@@ -5,19 +5,11 @@
 
 #include <rdma/iw_cm.h>
 
+#include "settings.h"
 #include "verbs.h"
 
 /* Guards all connections and listeners, and their ties to QPs. No holder waits for a peer. */
 extern struct mutex rdmap_cm_lock;
-
-/* The module's parameters. A connection reads them when it is made. */
-struct rdmap_settings {
-	bool crc, markers, align, peer_to_peer;
-	unsigned int mpa_revision;
-	unsigned int handshake_timeout;
-};
-
-extern struct rdmap_settings rdmap_settings;
 
 struct rdmap_listener {
 	struct iw_cm_id *id;
@@ -25,6 +17,36 @@ struct rdmap_listener {
 	struct wait_queue_entry waiter;
 	struct work_struct work;
 	unsigned int arrivals;	/* connections whose request is still to come */
+};
+
+enum rdmap_conn_state {
+	CONN_CONNECTING,	/* initiator: TCP's handshake */
+	CONN_AWAIT_REPLY,
+	CONN_AWAIT_REQUEST,	/* responder */
+	CONN_OFFERED,		/* to the application */
+	CONN_STREAMING,
+	CONN_CLOSING,		/* input is discarded: a reset could overtake our last words */
+	CONN_CLOSED,
+};
+
+struct rdmap_conn {
+	enum rdmap_conn_state state;
+	/* iw_cm can drop an offer without a word, so it gets this number and no pointer. */
+	u32 number;
+	struct ib_device *ibdev;
+	struct socket *sock;
+	struct wait_queue_entry waiter;
+	struct delayed_work work;
+	unsigned long deadline;
+
+	struct rdmap_listener *listener;	/* while the request is awaited */
+	struct iw_cm_id *id;			/* held while it is owed an event */
+	struct rdmap_qp *qp;
+
+	struct mpa_hello ours, theirs;
+	u8 private_data[U8_MAX];		/* ours */
+	u32 got;
+	u8 received[MPA_HELLO_MAX];
 };
 
 /* socket.c */
@@ -42,15 +64,32 @@ void rdmap_socket_unwatch(struct socket *sock, struct wait_queue_entry *waiter);
 int rdmap_create_listen(struct iw_cm_id *id, int backlog);
 int rdmap_destroy_listen(struct iw_cm_id *id);
 
-/* conn.c */
+/* handshake.c */
 int rdmap_connect(struct iw_cm_id *id, struct iw_cm_conn_param *param);
 int rdmap_accept(struct iw_cm_id *id, struct iw_cm_conn_param *param);
 int rdmap_reject(struct iw_cm_id *id, const void *private_data, u8 len);
-/* These three need rdmap_cm_lock. The first takes the socket over. */
-void rdmap_conn_arrive(struct rdmap_listener *listener, struct socket *sock);
-void rdmap_conn_drop_arrivals(struct rdmap_listener *listener);
-void rdmap_conn_drop(struct rdmap_qp *qp);
-/* Cuts short what is still closing, once the device has no users. */
+/* A step returns 0, -EAGAIN to wait until the deadline, or why the connection ends. */
+int rdmap_handshake_step(struct rdmap_conn *conn);
+
+/* report.c */
+int rdmap_report_request(struct rdmap_conn *conn);
+int rdmap_report_reply(struct rdmap_conn *conn, int status, bool with_private_data);
+void rdmap_report(struct rdmap_conn *conn, enum iw_cm_event_type type);
+
+/* conn.c. Cuts short what is still closing, once the device has no users. */
 void rdmap_conn_drop_all(struct ib_device *ibdev);
+/* The rest need rdmap_cm_lock. These two take the socket over, also when they fail. */
+struct rdmap_conn *rdmap_conn_create(struct ib_device *ibdev, struct socket *sock,
+				     enum rdmap_conn_state state);
+void rdmap_conn_arrive(struct rdmap_listener *listener, struct socket *sock);
+struct rdmap_conn *rdmap_conn_offered_to(struct iw_cm_id *id);
+void rdmap_conn_enter(struct rdmap_conn *conn, enum rdmap_conn_state state, unsigned long timeout);
+void rdmap_conn_leave_listener(struct rdmap_conn *conn);
+/* Counts and logs why the peer is given up. */
+void rdmap_conn_complain(struct rdmap_conn *conn, enum rdmap_counter counter, const char *why);
+/* Lets go of all but the socket. @status is for an initiator that still awaits the outcome. */
+void rdmap_conn_finish(struct rdmap_conn *conn, int status);
+void rdmap_conn_drop(struct rdmap_qp *qp);
+void rdmap_conn_drop_arrivals(struct rdmap_listener *listener);
 
 #endif

@@ -24,6 +24,7 @@ int rdmap_create_cq(struct ib_cq *ibcq, const struct ib_cq_init_attr *attr,
 		return -EOPNOTSUPP;
 	if (!attr->cqe || attr->cqe > RDMAP_MAX_CQE)
 		return -EINVAL;
+	spin_lock_init(&cq->handler_lock);
 	spin_lock_init(&cq->lock);
 	err = rdmap_ring_create(&cq->ring, attr->cqe,
 				udata ? sizeof(struct ib_uverbs_wc) : sizeof(struct ib_wc),
@@ -129,8 +130,11 @@ int rdmap_cq_add(struct ib_cq *ibcq, const struct ib_wc *wc, bool solicited)
 		cq->armed = 0;
 	spin_unlock_irqrestore(&cq->lock, flags);
 
-	if (notify && ibcq->comp_handler)
+	if (notify && ibcq->comp_handler) {
+		spin_lock_bh(&cq->handler_lock);
 		ibcq->comp_handler(ibcq, ibcq->cq_context);
+		spin_unlock_bh(&cq->handler_lock);
+	}
 	return 0;
 }
 

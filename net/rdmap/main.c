@@ -10,6 +10,7 @@ struct rdmap_settings rdmap_settings = {
 	.peer_to_peer = true,
 	.mpa_revision = 2,
 	.handshake_timeout = 10,
+	.receive_timeout = 2,
 };
 
 static int set_revision(const char *text, const struct kernel_param *param)
@@ -34,7 +35,10 @@ module_param_call(mpa_revision, set_revision, param_get_uint, &rdmap_settings.mp
 MODULE_PARM_DESC(mpa_revision, "The MPA revision to connect with, 1 or 2 (default: 2)");
 module_param_call(handshake_timeout, set_timeout, param_get_uint,
 		  &rdmap_settings.handshake_timeout, 0644);
-MODULE_PARM_DESC(handshake_timeout, "Seconds for each step of a handshake, 1 to 3600 (default: 10)");
+MODULE_PARM_DESC(handshake_timeout, "Seconds for each step of a handshake (default: 10)");
+module_param_call(receive_timeout, set_timeout, param_get_uint,
+		  &rdmap_settings.receive_timeout, 0644);
+MODULE_PARM_DESC(receive_timeout, "Seconds that a Send waits for a receive (default: 2)");
 
 static struct rdma_link_ops link_ops = {
 	.type = "rdmap",

@@ -1,172 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
-/* Two of the kernel's QPs, back to back: all is real but the socket. */
 #include <linux/prandom.h>
 
-#include "stream.h"
-#include "wire_kunit.h"
-
-#define DEPTH		2
-#define REGION_LEN	(2 * SZ_4K)
-#define ALL_RIGHTS	(IB_ACCESS_LOCAL_WRITE | IB_ACCESS_REMOTE_READ | \
-			 IB_ACCESS_REMOTE_WRITE | IB_ACCESS_REMOTE_ATOMIC)
-#define IOVA		0x10000
-
-struct end {
-	struct rdmap_qp qp;
-	struct rdmap_cq cq;
-	struct rdmap_stream *stream;
-};
-
-struct rig {
-	struct rdmap_device *dev;
-	struct ib_pd pd;
-	struct ib_mr *dma, *fast;
-	struct end requester, responder;
-	u64 *target;		/* the memory of @fast */
-	u64 local[REGION_LEN / 8];
-	size_t wire_len;
-	u8 wire[SZ_32K];
-};
-
-static void open_end(struct kunit *test, struct rig *rig, struct end *end)
-{
-	const struct mpa_terms terms = {
-		.initiator = end == &rig->requester, .ird = DEPTH, .ord = DEPTH,
-	};
-	const struct ib_cq_init_attr cq_attr = { .cqe = 16 };
-	struct ib_qp_init_attr init = {
-		.send_cq = &end->cq.ibcq,
-		.recv_cq = &end->cq.ibcq,
-		.cap = { .max_send_wr = 7, .max_recv_wr = 7, .max_send_sge = 1, .max_recv_sge = 1 },
-		.qp_type = IB_QPT_RC,
-	};
-
-	end->qp.ibqp = (struct ib_qp) {
-		.device = rig->pd.device, .pd = &rig->pd,
-		.send_cq = init.send_cq, .recv_cq = init.recv_cq,
-	};
-	KUNIT_ASSERT_EQ(test, rdmap_create_cq(&end->cq.ibcq, &cq_attr, NULL), 0);
-	KUNIT_ASSERT_EQ(test, rdmap_create_qp(&end->qp.ibqp, &init, NULL), 0);
-	end->stream = rdmap_stream_create(&end->qp, &terms, false);
-	KUNIT_ASSERT_NOT_NULL(test, end->stream);
-}
-
-static void close_end(struct end *end)
-{
-	if (end->stream)
-		rdmap_stream_destroy(end->stream);
-	rdmap_destroy_qp(&end->qp.ibqp, NULL);
-	rdmap_destroy_cq(&end->cq.ibcq, NULL);
-}
-
-static void carry(struct rig *rig, struct end *from, struct end *to)
-{
-	struct mpa_bytes in = { rig->wire };
-
-	rdmap_transmit(from->stream);
-	if (from->stream->terminate_len)
-		rdmap_transmit_terminate(from->stream);
-	rig->wire_len = wire_drain(&from->stream->tx.mpa, rig->wire);
-	rdmap_stream_retire(from->stream);
-	in.len = rig->wire_len;
-	rdmap_receive(to->stream, &in);
-}
-
-static void round_trip(struct rig *rig)
-{
-	carry(rig, &rig->requester, &rig->responder);
-	carry(rig, &rig->responder, &rig->requester);
-}
-
-static void post(struct kunit *test, struct end *end, struct ib_send_wr *wr, u32 len)
-{
-	struct rig *rig = test->priv;
-	struct ib_sge sge = { (uintptr_t)rig->local, len, rig->dma->lkey };
-	const struct ib_send_wr *bad;
-
-	wr->sg_list = &sge;
-	wr->num_sge = 1;
-	KUNIT_ASSERT_EQ(test, rdmap_sq_post(&end->qp.sq, wr, &bad), 0);
-}
-
-static struct ib_wc completion(struct kunit *test, struct end *end, enum ib_wc_opcode opcode)
-{
-	struct ib_wc wc;
-
-	KUNIT_ASSERT_EQ(test, rdmap_poll_cq(&end->cq.ibcq, 1, &wc), 1);
-	KUNIT_EXPECT_EQ(test, wc.opcode, opcode);
-	return wc;
-}
-
-static void post_rdma(struct kunit *test, enum ib_wr_opcode opcode, u32 len, int flags)
-{
-	struct rig *rig = test->priv;
-	struct ib_rdma_wr wr = {
-		.wr = { .opcode = opcode, .send_flags = flags, .ex.imm_data = htonl(0x01020304) },
-		.remote_addr = IOVA,
-		.rkey = rig->fast->rkey,
-	};
-
-	post(test, &rig->requester, &wr.wr, len);
-}
-
-static void post_recv(struct kunit *test, struct rig *rig)
-{
-	const struct ib_recv_wr wr = {}, *bad;
-
-	KUNIT_ASSERT_EQ(test, rdmap_post_recv(&rig->responder.qp.ibqp, &wr, &bad), 0);
-}
-
-static void register_target(struct kunit *test, struct rig *rig)
-{
-	struct ib_reg_wr wr = { .wr.opcode = IB_WR_REG_MR, .mr = rig->fast, .access = ALL_RIGHTS };
-	struct scatterlist sg;
-
-	sg_init_one(&sg, rig->target, REGION_LEN);
-	sg_dma_address(&sg) = (uintptr_t)rig->target;
-	sg_dma_len(&sg) = REGION_LEN;
-	rig->fast->page_size = SZ_4K;
-	KUNIT_ASSERT_EQ(test, rdmap_map_mr_sg(rig->fast, &sg, 1, NULL), 1);
-	rig->fast->iova = IOVA;
-	ib_update_fast_reg_key(rig->fast, ib_inc_rkey(rig->fast->rkey));
-	wr.key = rig->fast->rkey;
-	post(test, &rig->requester, &wr.wr, 0);
-	round_trip(rig);
-	KUNIT_ASSERT_EQ(test, completion(test, &rig->requester, IB_WC_REG_MR).status, 0);
-}
-
-static int open_rig(struct kunit *test)
-{
-	struct rig *rig = kunit_kzalloc(test, sizeof(*rig), GFP_KERNEL);
-
-	KUNIT_ASSERT_NOT_NULL(test, rig);
-	rig->target = kunit_kzalloc(test, REGION_LEN, GFP_KERNEL);
-	rig->dev = ib_alloc_device(rdmap_device, rnic.ibdev);
-	KUNIT_ASSERT_TRUE(test, rig->target && rig->dev);
-	rdmap_device_init(rig->dev);
-	rig->pd.device = &rig->dev->rnic.ibdev;
-	rig->dma = rdmap_get_dma_mr(&rig->pd, IB_ACCESS_LOCAL_WRITE);
-	rig->fast = rdmap_alloc_mr(&rig->pd, IB_MR_TYPE_MEM_REG, 2);
-	KUNIT_ASSERT_FALSE(test, IS_ERR(rig->dma) || IS_ERR(rig->fast));
-	open_end(test, rig, &rig->requester);
-	open_end(test, rig, &rig->responder);
-	test->priv = rig;
-	register_target(test, rig);
-	return 0;
-}
-
-static void close_rig(struct kunit *test)
-{
-	struct rig *rig = test->priv;
-
-	if (!rig)
-		return;
-	close_end(&rig->requester);
-	close_end(&rig->responder);
-	rdmap_dereg_mr(rig->fast, NULL);
-	rdmap_dereg_mr(rig->dma, NULL);
-	ib_dealloc_device(&rig->dev->rnic.ibdev);
-}
+#include "rig_kunit.h"
 
 /* RFC 7306's definition: a carry ripples up, but not out of a bit that is set in the mask. */
 static u64 add_bit_by_bit(u64 value, u64 data, u64 mask)
@@ -338,7 +173,7 @@ static void an_invalidated_stag_stays_dead(struct kunit *test)
 			range.stag);
 	KUNIT_EXPECT_EQ(test, rdmap_region_check(&range), FAULT_STAG);
 
-	register_target(test, rig);
+	register_target(test, rig, REGION_LEN);
 	KUNIT_EXPECT_EQ(test, rdmap_region_check(&range), FAULT_STAG);
 	range.stag = rig->fast->rkey;
 	KUNIT_EXPECT_EQ(test, rdmap_region_check(&range), 0);
@@ -356,6 +191,167 @@ static void no_peer_can_use_the_kernels_own_key(struct kunit *test)
 	KUNIT_EXPECT_EQ(test, rdmap_region_invalidate(&rig->pd, range.stag, true),
 			FAULT_INVALIDATE);
 	KUNIT_EXPECT_EQ(test, PTR_ERR(rdmap_get_dma_mr(&rig->pd, ALL_RIGHTS)), -EOPNOTSUPP);
+}
+
+static void count_wakeup(struct ib_cq *cq, void *wakeups)
+{
+	++*(int *)wakeups;
+}
+
+static void only_solicited_messages_raise_the_event(struct kunit *test)
+{
+	struct rig *rig = test->priv;
+	struct ib_cq *cq = &rig->responder.cq.ibcq;
+	int wakeups;
+
+	cq->comp_handler = count_wakeup;
+	cq->cq_context = &wakeups;
+	for (int i = 0; i < 4; i++) {
+		struct ib_send_wr wr = {
+			.opcode = i / 2 ? IB_WR_SEND_WITH_IMM : IB_WR_SEND,
+			.send_flags = i % 2 ? IB_SEND_SOLICITED : 0,
+		};
+
+		wakeups = 0;
+		rdmap_req_notify_cq(cq, IB_CQ_SOLICITED);
+		post_recv(test, rig);
+		post(test, &rig->requester, &wr, 0);
+		round_trip(rig);
+		KUNIT_EXPECT_EQ(test, completion(test, &rig->responder, IB_WC_RECV).wc_flags,
+				i / 2 ? IB_WC_WITH_IMM : 0);
+		KUNIT_EXPECT_EQ(test, wakeups, i % 2);
+	}
+	cq->comp_handler = NULL;
+}
+
+static void the_device_reports_both_kinds_of_atomic(struct kunit *test)
+{
+	struct ib_device *ibdev = ((struct rig *)test->priv)->pd.device;
+	struct ib_udata nothing = {};
+	struct ib_device_attr attr;
+
+	KUNIT_ASSERT_EQ(test, ibdev->ops.query_device(ibdev, &attr, &nothing), 0);
+	KUNIT_EXPECT_EQ(test, attr.atomic_cap, IB_ATOMIC_HCA);
+	KUNIT_EXPECT_EQ(test, attr.masked_atomic_cap, IB_ATOMIC_HCA);
+}
+
+static u32 longest_run(const u8 *bytes, size_t len, u8 value)
+{
+	u32 run = 0, longest = 0;
+
+	while (len--) {
+		run = bytes[len] == value ? run + 1 : 0;
+		longest = max(longest, run);
+	}
+	return longest;
+}
+
+/* A Write, a Read and an atomic on a region of 8 bytes, with random bits flipped. */
+static void damaged_messages_stay_within_the_region(struct kunit *test)
+{
+	struct rig *rig = test->priv;
+	struct end *victim = &rig->responder;
+	const struct mpa_terms terms = victim->stream->terms;
+	struct ib_atomic_wr add = {
+		.wr.opcode = IB_WR_ATOMIC_FETCH_AND_ADD, .remote_addr = IOVA, .compare_add = 1,
+	};
+	const int rounds = 500;
+	struct rnd_state random;
+	int faults = 0;
+	size_t len;
+
+	KUNIT_ASSERT_EQ(test, rdmap_region_invalidate(&rig->pd, rig->fast->rkey, false), 0);
+	register_target(test, rig, 8);
+	memset(rig->local, 0x5a, REGION_LEN);
+	memset(rig->target + 1, 0xa5, REGION_LEN - 8);
+	add.rkey = rig->fast->rkey;
+	post_rdma(test, IB_WR_RDMA_WRITE, 8, 0);
+	post_rdma(test, IB_WR_RDMA_READ, 8, 0);
+	post(test, &rig->requester, &add.wr, 8);
+	rdmap_transmit(rig->requester.stream);
+	len = wire_drain(&rig->requester.stream->tx.mpa, (u8 *)rig->local);
+
+	prandom_seed_state(&random, 5040);
+	for (int i = 0; i < rounds; i++) {
+		struct mpa_bytes in = { memcpy(rig->wire, rig->local, len), len };
+
+		rdmap_stream_destroy(victim->stream);
+		victim->stream = rdmap_stream_create(&victim->qp, &terms, false);
+		KUNIT_ASSERT_NOT_NULL(test, victim->stream);
+		for (int flips = 0; flips <= i % 3; flips++)
+			change_bit(prandom_u32_state(&random) % (8 * len), (void *)rig->wire);
+		rdmap_receive(victim->stream, &in);
+		rdmap_transmit(victim->stream);
+		faults += !!victim->stream->fault;
+		rig->wire_len = wire_drain(&victim->stream->tx.mpa, rig->wire);
+		KUNIT_ASSERT_LT(test, longest_run(rig->wire, rig->wire_len, 0xa5), 3);
+		KUNIT_ASSERT_NULL(test, memchr_inv(rig->target + 1, 0xa5, REGION_LEN - 8));
+	}
+	KUNIT_EXPECT_TRUE(test, faults > rounds / 4 && faults < rounds);
+}
+
+static void a_process_cannot_cheat_in_its_send_queue(struct kunit *test)
+{
+	static const struct {
+		u32 opcode, flags, count, length;
+		bool taken;
+	} rows[] = {
+		{ IB_WR_SEND, 0, 1, 8, true },
+		{ IB_WR_SEND, IB_SEND_INLINE, 0, sizeof(struct ib_sge), true },
+		{ IB_WR_SEND, IB_SEND_INLINE, 0, sizeof(struct ib_sge) + 1 },
+		{ IB_WR_SEND, 0, 0, U32_MAX },
+		{ IB_WR_SEND, 0, 2, 8 },
+		{ IB_WR_SEND, 0, U32_MAX, 8 },
+		{ IB_WR_SEND, 0, 1, RDMAP_MAX_MESSAGE + 1 },
+		{ IB_WR_RDMA_READ, IB_SEND_INLINE, 1, 8 },
+		{ IB_WR_ATOMIC_FETCH_AND_ADD, 0, 1, 7 },
+		{ IB_WR_ATOMIC_FETCH_AND_ADD, IB_SEND_INLINE, 1, 8 },
+		{ IB_WR_RDMA_READ_WITH_INV, 0, 1, 8 },
+		{ IB_WR_REG_MR },
+		{ IB_WR_BIND_MW },
+		{ U32_MAX },
+	};
+	struct end *end = &((struct rig *)test->priv)->responder;
+	struct rdmap_sq *sq = &end->qp.sq;
+	struct ib_wc wc;
+
+	KUNIT_ASSERT_EQ(test, rdmap_ring_create(&sq->ring, sq->mask, sizeof(struct rxe_send_wqe) +
+						sq->max_inline, NULL, NULL), 0);
+	for (int i = 0; i < ARRAY_SIZE(rows); i++) {
+		struct rxe_send_wqe *slot = rdmap_ring_slot(&sq->ring, i);
+
+		slot->wr.opcode = rows[i].opcode;
+		slot->wr.send_flags = rows[i].flags;
+		slot->dma.num_sge = rows[i].count;
+		slot->dma.length = rows[i].length;
+		slot->dma.sge[0].length = rows[i].length;
+		sq->ring.shared->index_mask = U32_MAX;
+		sq->ring.shared->producer_index = (i + 1) | ~sq->mask;
+		rdmap_sq_flush(&end->qp);
+		KUNIT_ASSERT_EQ(test, rdmap_poll_cq(&end->cq.ibcq, 1, &wc), 1);
+		KUNIT_EXPECT_EQ_MSG(test, wc.status, rows[i].taken ? IB_WC_WR_FLUSH_ERR :
+				    IB_WC_LOC_QP_OP_ERR, "row %d", i);
+	}
+	/* An index that runs on cannot overwrite what has yet to complete. */
+	for (int i = 0; i < 3; i++) {
+		sq->ring.shared->producer_index += sq->mask - 1;
+		rdmap_sq_import(sq);
+	}
+	KUNIT_EXPECT_EQ(test, sq->head - sq->tail, sq->mask);
+}
+
+static void a_process_cannot_cheat_in_its_receive_queue(struct kunit *test)
+{
+	struct rdmap_qp *qp = &((struct rig *)test->priv)->responder.qp;
+	struct rdmap_ring *ring = &qp->rq.ring;
+	struct rdmap_recv recv;
+
+	memset(ring->shared, 0xff, sizeof(*ring->shared) + ((ring->mask + 1) << ring->shift));
+	ring->shared->producer_index = U32_MAX << 8;
+	KUNIT_ASSERT_TRUE(test, rdmap_rq_take(qp, &recv));
+	KUNIT_EXPECT_EQ(test, recv.length, U32_MAX);
+	KUNIT_EXPECT_EQ(test, rdmap_scatter(recv.pd, recv.sge, 0, "", 1), FAULT_STAG);
+	KUNIT_EXPECT_FALSE(test, rdmap_rq_take(qp, &recv));
 }
 
 static void siws_terminates_are_understood(struct kunit *test)
@@ -376,6 +372,11 @@ static struct kunit_case rdmap_cases[] = {
 	KUNIT_CASE(requests_beyond_the_ird_are_terminated),
 	KUNIT_CASE(an_invalidated_stag_stays_dead),
 	KUNIT_CASE(no_peer_can_use_the_kernels_own_key),
+	KUNIT_CASE(only_solicited_messages_raise_the_event),
+	KUNIT_CASE(the_device_reports_both_kinds_of_atomic),
+	KUNIT_CASE(damaged_messages_stay_within_the_region),
+	KUNIT_CASE(a_process_cannot_cheat_in_its_send_queue),
+	KUNIT_CASE(a_process_cannot_cheat_in_its_receive_queue),
 	KUNIT_CASE(siws_terminates_are_understood),
 	{}
 };

@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 /* RDMAP's receiving side: what to do with each segment that DDP hands up. */
+#include "settings.h"
 #include "stream.h"
 
 struct rdmap_handler {
@@ -263,7 +264,7 @@ static int begin_ready(struct rdmap_stream *stream, const struct ddp_unit *segme
 	return 0;
 }
 
-/* The signal takes no receive and no part of the IRD. */
+/* The signal takes no receive, and a Read is answered even if the IRD is 0. */
 static int end_ready(struct rdmap_stream *stream, const struct ddp_unit *segment)
 {
 	if (stream->ready_to_receive == MPA_READY_READ) {
@@ -338,7 +339,7 @@ bool rdmap_receive(struct rdmap_stream *stream, struct mpa_bytes *in)
 		rdmap_receive_fail(stream, err);
 	} else if (err && !stream->starved) {
 		stream->starved = true;
-		stream->starved_until = jiffies + RDMAP_RECEIVE_GRACE;
+		stream->starved_until = jiffies + rdmap_receive_timeout();
 		rdmap_count(stream->qp->ibqp.device, RDMAP_RECEIVE_WAITS);
 	}
 	return !err;

@@ -2,7 +2,7 @@
 #include <linux/vmalloc.h>
 #include <rdma/uverbs_ioctl.h>
 
-#include "verbs.h"
+#include "ring.h"
 
 /* It owns the ring's memory, which an mmap() in progress may need after the ring has gone. */
 struct mapping {

@@ -41,6 +41,16 @@ static int bind_to(struct socket *sock, struct sockaddr_storage *address)
 	return kernel_bind(sock, (struct sockaddr *)address, rdma_addr_size_kss((void *)address));
 }
 
+/* rdma_cm listens on these addresses with every device. */
+static bool is_shared(struct sockaddr_storage *address)
+{
+	if (inet_addr_is_any((struct sockaddr *)address))
+		return true;
+	if (address->ss_family == AF_INET)
+		return ipv4_is_loopback(((struct sockaddr_in *)address)->sin_addr.s_addr);
+	return ipv6_addr_loopback(&((struct sockaddr_in6 *)address)->sin6_addr);
+}
+
 struct socket *rdmap_socket_listen(struct iw_cm_id *id, int backlog)
 {
 	struct socket *sock = create(id);
@@ -50,8 +60,8 @@ struct socket *rdmap_socket_listen(struct iw_cm_id *id, int backlog)
 		return sock;
 	if (id->m_local_addr.ss_family == AF_INET6)
 		sock->sk->sk_ipv6only = id->afonly;
-	/* rdma_cm repeats a wildcard on every device. Each takes its own interface's share. */
-	if (inet_addr_is_any((struct sockaddr *)&id->m_local_addr))
+	/* Each device takes what comes through its own interface. */
+	if (is_shared(&id->m_local_addr))
 		err = sock_bindtoindex(sock->sk, to_rdmap(id->device)->rnic.netdev->ifindex, true);
 	return unless_failed(sock, err ?: bind_to(sock, &id->m_local_addr) ?:
 				   kernel_listen(sock, backlog));

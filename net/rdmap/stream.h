@@ -1,8 +1,8 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /*
  * An RDMAP stream: the state of a connected QP. transmit.c and receive.c are the protocol,
- * and know no socket. stream.c runs them under the socket's lock, which guards all of this
- * and the send queue's progress. Receiving happens as TCP delivers, often in a softirq;
+ * and know no socket. stream_tcp.c runs them under the socket's lock, which guards all of
+ * this and the send queue's progress. Receiving happens as TCP delivers, often in a softirq;
  * transmitting needs a caller that can sleep.
  */
 #ifndef RDMAP_STREAM_H
@@ -15,9 +15,6 @@
  * work request's own list, so the peer learns no local key and no address.
  */
 #define RDMAP_SINK_STAG	1
-
-/* How long a message may wait in TCP for a receive to be posted. */
-#define RDMAP_RECEIVE_GRACE	(2 * HZ)
 
 /* A Read or an atomic that the peer has asked for. */
 struct rdmap_request {
@@ -96,7 +93,7 @@ void rdmap_stream_destroy(struct rdmap_stream *stream);
 void rdmap_stream_fail(struct rdmap_stream *stream, int fault, const struct rdmap_culprit *culprit);
 void rdmap_stream_retire(struct rdmap_stream *stream);
 
-/* @watcher is run whenever rdmap_stream_poll() may have news. */
+/* stream_tcp.c. @watcher is run whenever rdmap_stream_poll() may have news. */
 void rdmap_stream_start(struct rdmap_stream *stream, struct socket *sock,
 			struct delayed_work *watcher);
 /* Sends what is left, and any Terminate, and gives the socket back. */

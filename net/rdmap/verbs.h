@@ -2,17 +2,17 @@
 /*
  * The device and the objects of its verbs.
  *
- * Locks, outermost first: rdmap_cm_lock, a QP's mutex, its socket's lock, and then
- * any one of a region's, a queue's or a CQ's.
+ * Locks, outermost first: rdmap_cm_lock, a QP's mutex, its socket's lock,
+ * a CQ's handler_lock, and then any one of a region's, a queue's or a CQ's.
  */
 #ifndef RDMAP_VERBS_H
 #define RDMAP_VERBS_H
 
 #include <linof/rnic.h>
 #include <linux/xarray.h>
-#include <rdma/rdma_user_rxe.h>
 
 #include "message.h"
+#include "ring.h"
 
 #define RDMAP_MAX_MESSAGE	SZ_2G
 #define RDMAP_MAX_SGE		16
@@ -57,60 +57,7 @@ void rdmap_device_init(struct rdmap_device *dev);
 int rdmap_device_add(const char *name, struct net_device *netdev);
 void rdmap_device_remove_all(void);
 
-/*
- * ring.c: a queue in librxe's format. A process can write to all of it, so each index is
- * masked when it is read, and the sizes are kept here.
- */
-struct rdmap_ring {
-	struct rxe_queue_buf *shared;
-	struct rdma_user_mmap_entry *mapping;
-	u32 mask, shift;
-};
-
-/* It holds ring->mask entries, at least @entries. With @udata, a process can map it. */
-int rdmap_ring_create(struct rdmap_ring *ring, u32 entries, size_t entry_size,
-		      struct ib_udata *udata, struct mminfo *where);
-void rdmap_ring_destroy(struct rdmap_ring *ring);
-int rdmap_mmap(struct ib_ucontext *context, struct vm_area_struct *vma);
-void rdmap_mmap_free(struct rdma_user_mmap_entry *entry);
-/* Gives a process the answer to its command. Does nothing without @udata. */
-int rdmap_respond(struct ib_udata *udata, void *response, size_t size);
-
-static inline void *rdmap_ring_slot(const struct rdmap_ring *ring, u32 index)
-{
-	return ring->shared->data + ((size_t)(index & ring->mask) << ring->shift);
-}
-
-static inline u32 rdmap_ring_head(const struct rdmap_ring *ring)
-{
-	/* The entries before it have been written. */
-	return smp_load_acquire(&ring->shared->producer_index) & ring->mask;
-}
-
-static inline u32 rdmap_ring_tail(const struct rdmap_ring *ring)
-{
-	/* The entries before it have been read. */
-	return smp_load_acquire(&ring->shared->consumer_index) & ring->mask;
-}
-
-static inline void rdmap_ring_set_head(struct rdmap_ring *ring, u32 index)
-{
-	/* Pairs with rdmap_ring_head(), or with librxe. */
-	smp_store_release(&ring->shared->producer_index, index & ring->mask);
-}
-
-static inline void rdmap_ring_set_tail(struct rdmap_ring *ring, u32 index)
-{
-	/* Pairs with rdmap_ring_tail(), or with librxe. */
-	smp_store_release(&ring->shared->consumer_index, index & ring->mask);
-}
-
-static inline u32 rdmap_ring_count(const struct rdmap_ring *ring)
-{
-	return (rdmap_ring_head(ring) - rdmap_ring_tail(ring)) & ring->mask;
-}
-
-/* region.c. What returns int and is not a verb returns 0 or a fault. */
+/* region.c and region_access.c. What returns int and is not a verb returns 0 or a fault. */
 struct ib_mr *rdmap_get_dma_mr(struct ib_pd *pd, int access);
 struct ib_mr *rdmap_reg_user_mr(struct ib_pd *pd, u64 start, u64 length, u64 iova, int access,
 				struct ib_udata *udata);
@@ -142,6 +89,7 @@ u64 rdmap_sge_total(const struct ib_sge *sge, u32 count);
 /* cq.c */
 struct rdmap_cq {
 	struct ib_cq ibcq;
+	spinlock_t handler_lock;	/* ib_core promises one completion handler at a time */
 	spinlock_t lock;	/* all below */
 	struct rdmap_ring ring;
 	enum ib_cq_notify_flags armed;

@@ -1,0 +1,173 @@
+// SPDX-License-Identifier: GPL-2.0
+/* Runs a stream on its TCP socket. */
+#include <net/tcp.h>
+
+#include "stream.h"
+
+/* After this many batches a sender leaves the rest to the QP's work. */
+#define BATCHES_AT_ONCE	16
+
+/* Gives TCP the batch. Returns false if some of it is left; write_space() then follows. */
+static bool push(struct rdmap_stream *stream)
+{
+	struct mpa_tx *tx = &stream->tx.mpa;
+
+	while (tx->count) {
+		struct msghdr msg = { .msg_flags = MSG_DONTWAIT | MSG_NOSIGNAL | MSG_SPLICE_PAGES };
+		struct bio_vec *first = &tx->pieces[tx->first];
+		size_t size = tx->built - tx->sent;
+		int sent;
+
+		if (tx->aligned) {
+			size = first->bv_len;
+			msg.msg_flags |= MSG_EOR;
+		}
+		iov_iter_bvec(&msg.msg_iter, ITER_SOURCE, first, tx->count - tx->first, size);
+		/* This may deliver TCP's backlog, and so run data_ready(). */
+		sent = tcp_sendmsg_locked(stream->sock->sk, &msg, size);
+		if (sent <= 0) {
+			if (sent != -EAGAIN)
+				rdmap_stream_fail(stream, FAULT_LOST, NULL);
+			return false;
+		}
+		mpa_tx_sent(tx, sent);
+	}
+	return true;
+}
+
+/* Returns whether another batch could go at once. */
+static bool send_batch(struct rdmap_stream *stream)
+{
+	struct sock *sk = stream->sock->sk;
+	bool more;
+
+	lock_sock(sk);
+	if (stream->tx.mpa.aligned)
+		mpa_tx_set_mss(&stream->tx.mpa, tcp_sk(sk)->mss_cache);
+	rdmap_transmit(stream);
+	more = !stream->fault && push(stream);
+	rdmap_stream_retire(stream);
+	more = more && rdmap_transmit_wanted(stream);
+	if (stream->fault)
+		mod_delayed_work(rdmap_wq, stream->watcher, 0);
+	release_sock(sk);
+	return more;
+}
+
+void rdmap_stream_send(struct rdmap_stream *stream)
+{
+	lockdep_assert_held(&stream->qp->mutex);
+	for (int i = 0; i < BATCHES_AT_ONCE; i++)
+		if (!send_batch(stream))
+			return;
+	queue_work(rdmap_wq, &stream->qp->work);
+}
+
+static int receive_skb(read_descriptor_t *reader, struct sk_buff *skb, unsigned int offset,
+		       size_t len)
+{
+	struct skb_seq_state walk;
+	size_t used = 0;
+
+	skb_prepare_seq_read(skb, offset, offset + len, &walk);
+	while (reader->count && used < len) {
+		struct mpa_bytes in;
+		size_t size = min_t(size_t, skb_seq_read(used, &in.data, &walk), len - used);
+
+		in.len = size;
+		reader->count = size && rdmap_receive(reader->arg.data, &in);
+		used += size - in.len;
+	}
+	skb_abort_seq_read(&walk);
+	return used;
+}
+
+static void receive(struct rdmap_stream *stream)
+{
+	read_descriptor_t reader = { .arg.data = stream, .count = 1 };
+	struct mpa_bytes nothing = {};
+
+	/* MPA may hold the frame that was waiting, with nothing behind it in TCP. */
+	if (!stream->starved || rdmap_receive(stream, &nothing))
+		tcp_read_sock(stream->sock->sk, &reader, receive_skb);
+	if (!stream->tx.mpa.count && rdmap_transmit_wanted(stream))
+		queue_work(rdmap_wq, &stream->qp->work);
+}
+
+static void data_ready(struct sock *sk)
+{
+	struct rdmap_stream *stream = sk->sk_user_data;
+	bool was_starved = stream->starved;
+
+	receive(stream);
+	if (stream->fault || (stream->starved && !was_starved))
+		mod_delayed_work(rdmap_wq, stream->watcher, 0);
+}
+
+static void write_space(struct sock *sk)
+{
+	struct rdmap_stream *stream = sk->sk_user_data;
+
+	if (sk_stream_is_writeable(sk)) {
+		clear_bit(SOCK_NOSPACE, &sk->sk_socket->flags);
+		queue_work(rdmap_wq, &stream->qp->work);
+	}
+}
+
+/* TCP calls both hooks under the socket's lock, so that is enough to change them. */
+void rdmap_stream_start(struct rdmap_stream *stream, struct socket *sock,
+			struct delayed_work *watcher)
+{
+	struct sock *sk = sock->sk;
+
+	stream->sock = sock;
+	stream->watcher = watcher;
+	lock_sock(sk);
+	stream->tcp_data_ready = sk->sk_data_ready;
+	stream->tcp_write_space = sk->sk_write_space;
+	sk->sk_user_data = stream;
+	WRITE_ONCE(sk->sk_data_ready, data_ready);
+	WRITE_ONCE(sk->sk_write_space, write_space);
+	data_ready(sk);
+	release_sock(sk);
+}
+
+void rdmap_stream_stop(struct rdmap_stream *stream)
+{
+	struct sock *sk = stream->sock->sk;
+
+	lock_sock(sk);
+	WRITE_ONCE(sk->sk_data_ready, stream->tcp_data_ready);
+	WRITE_ONCE(sk->sk_write_space, stream->tcp_write_space);
+	sk->sk_user_data = NULL;
+	if (stream->terminate_len)
+		rdmap_transmit_terminate(stream);
+	if (!stream->fault || stream->terminate_len) {
+		/* Room for this last batch, so that the stream ends between frames. */
+		WRITE_ONCE(sk->sk_sndbuf, INT_MAX);
+		push(stream);
+		if (!stream->qp->resetting)
+			rdmap_stream_retire(stream);
+	}
+	release_sock(sk);
+}
+
+enum rdmap_health rdmap_stream_poll(struct rdmap_stream *stream)
+{
+	enum rdmap_health health = RDMAP_RUNNING;
+	struct sock *sk = stream->sock->sk;
+
+	lock_sock(sk);
+	receive(stream);
+	if (stream->starved && time_after(jiffies, stream->starved_until))
+		rdmap_receive_fail(stream, FAULT_NO_BUFFER);
+
+	if (stream->fault || (!stream->starved && sk->sk_shutdown & RCV_SHUTDOWN))
+		health = RDMAP_OVER;
+	else if (stream->starved)
+		health = RDMAP_STARVED;
+	else if (stream->ready_to_receive)
+		health = RDMAP_NOT_READY;
+	release_sock(sk);
+	return health;
+}
