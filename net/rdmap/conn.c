@@ -3,6 +3,7 @@
  * A connection's life. Its work runs whenever the socket stirs or the deadline passes, takes the
  * next step, and is the only place that frees it.
  */
+#include <linux/sched/mm.h>
 #include <net/tcp.h>
 
 #include "conn.h"
@@ -10,24 +11,33 @@
 
 /* How long a peer may take to close its half. */
 #define CLOSE_TIMEOUT		(10 * HZ)
+/* How many peers may be doing so. The sockets of any more are closed at once. */
+#define MAX_CLOSING		1024
 
-DEFINE_MUTEX(rdmap_cm_lock);	/* see conn.h */
+DEFINE_MUTEX(rdmap_cm_mutex);	/* see conn.h */
+static unsigned int holders_flags, closing;
 static DEFINE_XARRAY_ALLOC1(conns);
 static DECLARE_WAIT_QUEUE_HEAD(conn_freed);
 
+void rdmap_cm_lock(void)
+{
+	mutex_lock(&rdmap_cm_mutex);
+	holders_flags = memalloc_noio_save();
+}
+
+void rdmap_cm_unlock(void)
+{
+	memalloc_noio_restore(holders_flags);
+	mutex_unlock(&rdmap_cm_mutex);
+}
+
 void rdmap_conn_enter(struct rdmap_conn *conn, enum rdmap_conn_state state, unsigned long timeout)
 {
-	lockdep_assert_held(&rdmap_cm_lock);
+	lockdep_assert_held(&rdmap_cm_mutex);
+	closing += (state == CONN_CLOSING) - (conn->state == CONN_CLOSING);
 	conn->state = state;
 	conn->deadline = jiffies + timeout;
 	mod_delayed_work(rdmap_wq, &conn->work, 0);
-}
-
-void rdmap_conn_leave_listener(struct rdmap_conn *conn)
-{
-	if (conn->listener)
-		conn->listener->arrivals--;
-	conn->listener = NULL;
 }
 
 void rdmap_conn_finish(struct rdmap_conn *conn, int status)
@@ -53,7 +63,8 @@ void rdmap_conn_finish(struct rdmap_conn *conn, int status)
 	}
 	if (spoke)
 		kernel_sock_shutdown(conn->sock, SHUT_WR);
-	rdmap_conn_enter(conn, spoke ? CONN_CLOSING : CONN_CLOSED, CLOSE_TIMEOUT);
+	rdmap_conn_enter(conn, spoke && closing < MAX_CLOSING ? CONN_CLOSING : CONN_CLOSED,
+			 CLOSE_TIMEOUT);
 }
 
 void rdmap_conn_complain(struct rdmap_conn *conn, enum rdmap_counter counter, const char *why)
@@ -75,7 +86,7 @@ static int step_streaming(struct rdmap_conn *conn)
 		return -EAGAIN;
 	case RDMAP_STARVED:
 		/* librxe rings no doorbell for a receive. */
-		queue_delayed_work(rdmap_wq, &conn->work, 1);
+		mod_delayed_work(rdmap_wq, &conn->work, 1);
 		return 0;
 	default:
 		return 0;
@@ -86,7 +97,7 @@ static int step_closing(struct rdmap_conn *conn)
 {
 	struct msghdr msg = {};
 	struct kvec nowhere = {};
-	int got = kernel_recvmsg(conn->sock, &msg, &nowhere, 1, INT_MAX, MSG_DONTWAIT | MSG_TRUNC);
+	int got = kernel_recvmsg(conn->sock, &msg, &nowhere, 1, SZ_1M, MSG_DONTWAIT | MSG_TRUNC);
 
 	if (got > 0)
 		mod_delayed_work(rdmap_wq, &conn->work, 0);
@@ -119,7 +130,7 @@ static void advance(struct rdmap_conn *conn)
 	if (err == -EAGAIN && left > 0)
 		queue_delayed_work(rdmap_wq, &conn->work, left);
 	else if (err && conn->state == CONN_CLOSING)
-		conn->state = CONN_CLOSED;
+		rdmap_conn_enter(conn, CONN_CLOSED, 0);
 	else if (err == -EAGAIN)
 		time_out(conn);
 	else if (err)
@@ -130,7 +141,7 @@ static void conn_work(struct work_struct *work)
 {
 	struct rdmap_conn *conn = container_of(work, struct rdmap_conn, work.work);
 
-	mutex_lock(&rdmap_cm_lock);
+	rdmap_cm_lock();
 	if (conn->state != CONN_CLOSED)
 		advance(conn);
 	if (conn->state == CONN_CLOSED) {
@@ -141,7 +152,7 @@ static void conn_work(struct work_struct *work)
 		kfree(conn);
 		wake_up(&conn_freed);
 	}
-	mutex_unlock(&rdmap_cm_lock);
+	rdmap_cm_unlock();
 }
 
 static int wake(struct wait_queue_entry *waiter, unsigned int mode, int flags, void *key)
@@ -177,30 +188,10 @@ struct rdmap_conn *rdmap_conn_offered_to(struct iw_cm_id *id)
 	return conn && conn->state == CONN_OFFERED ? conn : NULL;
 }
 
-void rdmap_conn_arrive(struct rdmap_listener *listener, struct socket *sock)
-{
-	struct rdmap_conn *conn = rdmap_conn_create(listener->id->device, sock, CONN_AWAIT_REQUEST);
-
-	if (conn) {
-		conn->listener = listener;
-		listener->arrivals++;
-	}
-}
-
 void rdmap_conn_drop(struct rdmap_qp *qp)
 {
 	if (qp->conn)
 		rdmap_conn_finish(qp->conn, -ECONNABORTED);
-}
-
-void rdmap_conn_drop_arrivals(struct rdmap_listener *listener)
-{
-	struct rdmap_conn *conn;
-	unsigned long number;
-
-	xa_for_each(&conns, number, conn)
-		if (conn->listener == listener)
-			rdmap_conn_finish(conn, 0);
 }
 
 /* Returns whether the device had none left. */
@@ -210,7 +201,7 @@ static bool close_all(struct ib_device *ibdev)
 	unsigned long number;
 	bool none = true;
 
-	guard(mutex)(&rdmap_cm_lock);
+	guard(rdmap_cm)();
 	xa_for_each(&conns, number, conn) {
 		if (conn->ibdev == ibdev) {
 			rdmap_conn_enter(conn, CONN_CLOSED, 0);

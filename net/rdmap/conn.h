@@ -8,15 +8,22 @@
 #include "settings.h"
 #include "verbs.h"
 
-/* Guards all connections and listeners, and their ties to QPs. No holder waits for a peer. */
-extern struct mutex rdmap_cm_lock;
+/*
+ * Guards all connections and listeners, and their ties to QPs. No holder waits for a peer,
+ * nor for a disk when it allocates: that disk's recovery may need a connection.
+ */
+extern struct mutex rdmap_cm_mutex;
+void rdmap_cm_lock(void);
+void rdmap_cm_unlock(void);
+DEFINE_LOCK_GUARD_0(rdmap_cm, rdmap_cm_lock(), rdmap_cm_unlock())
 
 struct rdmap_listener {
 	struct iw_cm_id *id;
 	struct socket *sock;
 	struct wait_queue_entry waiter;
-	struct work_struct work;
-	unsigned int arrivals;	/* connections whose request is still to come */
+	struct delayed_work work;
+	struct list_head arrivals;	/* connections whose request is to come, oldest first */
+	unsigned int arrival_count;
 };
 
 enum rdmap_conn_state {
@@ -40,6 +47,7 @@ struct rdmap_conn {
 	unsigned long deadline;
 
 	struct rdmap_listener *listener;	/* while the request is awaited */
+	struct list_head arrival;
 	struct iw_cm_id *id;			/* held while it is owed an event */
 	struct rdmap_qp *qp;
 
@@ -63,6 +71,7 @@ void rdmap_socket_unwatch(struct socket *sock, struct wait_queue_entry *waiter);
 /* listen.c */
 int rdmap_create_listen(struct iw_cm_id *id, int backlog);
 int rdmap_destroy_listen(struct iw_cm_id *id);
+void rdmap_conn_leave_listener(struct rdmap_conn *conn);
 
 /* handshake.c */
 int rdmap_connect(struct iw_cm_id *id, struct iw_cm_conn_param *param);
@@ -78,18 +87,15 @@ void rdmap_report(struct rdmap_conn *conn, enum iw_cm_event_type type);
 
 /* conn.c. Cuts short what is still closing, once the device has no users. */
 void rdmap_conn_drop_all(struct ib_device *ibdev);
-/* The rest need rdmap_cm_lock. These two take the socket over, also when they fail. */
+/* The rest need rdmap_cm_mutex. This takes the socket over, also when it fails. */
 struct rdmap_conn *rdmap_conn_create(struct ib_device *ibdev, struct socket *sock,
 				     enum rdmap_conn_state state);
-void rdmap_conn_arrive(struct rdmap_listener *listener, struct socket *sock);
 struct rdmap_conn *rdmap_conn_offered_to(struct iw_cm_id *id);
 void rdmap_conn_enter(struct rdmap_conn *conn, enum rdmap_conn_state state, unsigned long timeout);
-void rdmap_conn_leave_listener(struct rdmap_conn *conn);
 /* Counts and logs why the peer is given up. */
 void rdmap_conn_complain(struct rdmap_conn *conn, enum rdmap_counter counter, const char *why);
 /* Lets go of all but the socket. @status is for an initiator that still awaits the outcome. */
 void rdmap_conn_finish(struct rdmap_conn *conn, int status);
 void rdmap_conn_drop(struct rdmap_qp *qp);
-void rdmap_conn_drop_arrivals(struct rdmap_listener *listener);
 
 #endif

@@ -7,9 +7,8 @@
 
 #include "conn.h"
 
-struct rdmap_pd {
-	struct ib_pd ibpd;
-};
+/* The IEEE's null value, for a device that no company makes. Programs refuse 0. */
+#define NO_VENDOR	0xffffff
 
 struct rdmap_context {
 	struct ib_ucontext ibcontext;
@@ -28,6 +27,7 @@ static int query_device(struct ib_device *ibdev, struct ib_device_attr *attr,
 	if (udata->inlen || udata->outlen)
 		return -EINVAL;
 	*attr = (struct ib_device_attr) {
+		.vendor_id = NO_VENDOR,
 		.sys_image_guid = ibdev->node_guid,
 		.device_cap_flags = IB_DEVICE_MEM_MGT_EXTENSIONS | IB_DEVICE_PORT_ACTIVE_EVENT |
 				    IB_DEVICE_SYS_IMAGE_GUID,
@@ -56,7 +56,7 @@ static int query_device(struct ib_device *ibdev, struct ib_device_attr *attr,
 	return 0;
 }
 
-/* A protection domain is only an identity, and a context only its mappings. */
+/* A protection domain starts as zeros, and a context is only its mappings. */
 static int pd_needs_nothing(struct ib_pd *pd, struct ib_udata *udata)
 {
 	return 0;

@@ -180,7 +180,7 @@ static struct rdmap_qp *idle_qp(struct iw_cm_id *id, const struct iw_cm_conn_par
 
 	if (!qp || qp->conn || qp->state == IB_QPS_ERR || param->private_data_len > U8_MAX)
 		return NULL;
-	return qp;
+	return rdmap_qp_is_callers(qp) ? qp : NULL;
 }
 
 int rdmap_connect(struct iw_cm_id *id, struct iw_cm_conn_param *param)
@@ -189,7 +189,7 @@ int rdmap_connect(struct iw_cm_id *id, struct iw_cm_conn_param *param)
 	struct rdmap_qp *qp;
 	struct socket *sock;
 
-	guard(mutex)(&rdmap_cm_lock);
+	guard(rdmap_cm)();
 	qp = idle_qp(id, param);
 	if (!qp)
 		return -EINVAL;
@@ -216,7 +216,7 @@ int rdmap_accept(struct iw_cm_id *id, struct iw_cm_conn_param *param)
 	struct rdmap_qp *qp;
 	int err;
 
-	guard(mutex)(&rdmap_cm_lock);
+	guard(rdmap_cm)();
 	conn = rdmap_conn_offered_to(id);
 	if (!conn)
 		return -ECONNRESET;
@@ -244,7 +244,7 @@ int rdmap_reject(struct iw_cm_id *id, const void *private_data, u8 len)
 {
 	struct rdmap_conn *conn;
 
-	guard(mutex)(&rdmap_cm_lock);
+	guard(rdmap_cm)();
 	conn = rdmap_conn_offered_to(id);
 	if (conn) {
 		send_rejection(conn, private_data, len);

@@ -3,6 +3,8 @@
  * Queue pairs. An iWARP QP has three real states: without a connection (Reset, Init and RTR,
  * which rdma_cm visits in any order), connected (RTS), and Error.
  */
+#include <linux/cred.h>
+
 #include "conn.h"
 #include "stream.h"
 
@@ -73,7 +75,7 @@ void rdmap_qp_event(struct rdmap_qp *qp, enum ib_event_type type)
 
 void rdmap_qp_attach(struct rdmap_qp *qp, struct rdmap_stream *stream)
 {
-	lockdep_assert_held(&rdmap_cm_lock);
+	lockdep_assert_held(&rdmap_cm_mutex);
 	mutex_lock(&qp->mutex);
 	qp->stream = stream;
 	qp->ird = stream->terms.ird;
@@ -87,7 +89,7 @@ void rdmap_qp_fail(struct rdmap_qp *qp)
 {
 	bool was_failed = qp->state == IB_QPS_ERR;
 
-	lockdep_assert_held(&rdmap_cm_lock);
+	lockdep_assert_held(&rdmap_cm_mutex);
 	mutex_lock(&qp->mutex);
 	WRITE_ONCE(qp->state, qp->resetting ? IB_QPS_RESET : IB_QPS_ERR);
 	if (qp->stream) {
@@ -155,12 +157,12 @@ int rdmap_modify_qp(struct ib_qp *ibqp, struct ib_qp_attr *attr, int mask, struc
 
 	if (mask & ~IB_QP_ATTR_STANDARD_BITS)
 		return -EOPNOTSUPP;
-	mutex_lock(&rdmap_cm_lock);
+	rdmap_cm_lock();
 	if (mask & IB_QP_STATE)
 		err = change_state(qp, attr->qp_state);
 	if (!err && mask & IB_QP_ACCESS_FLAGS)
 		qp->access = attr->qp_access_flags;
-	mutex_unlock(&rdmap_cm_lock);
+	rdmap_cm_unlock();
 	return err;
 }
 
@@ -215,6 +217,7 @@ int rdmap_create_qp(struct ib_qp *ibqp, struct ib_qp_init_attr *init, struct ib_
 		return -EOPNOTSUPP;
 	if (!init->send_cq || !init->recv_cq)
 		return -EINVAL;
+	qp->creator = current_euid();
 	mutex_init(&qp->mutex);
 	INIT_WORK(&qp->work, serve_later);
 	refcount_set(&qp->users, 1);
@@ -230,7 +233,14 @@ int rdmap_create_qp(struct ib_qp *ibqp, struct ib_qp_init_attr *init, struct ib_
 		err = -ENOMEM;
 	if (err)
 		free_queues(qp);
+	else
+		atomic_inc(&to_rdmap_pd(ibqp->pd)->qps);
 	return err;
+}
+
+bool rdmap_qp_is_callers(const struct rdmap_qp *qp)
+{
+	return uid_eq(qp->creator, current_euid()) || capable(CAP_NET_ADMIN);
 }
 
 struct ib_qp *rdmap_find_qp(struct ib_device *ibdev, int number)
@@ -258,10 +268,10 @@ int rdmap_destroy_qp(struct ib_qp *ibqp, struct ib_udata *udata)
 	struct rdmap_qp *qp = to_rdmap_qp(ibqp);
 
 	xa_erase(&to_rdmap(ibqp->device)->qps, ibqp->qp_num);
-	mutex_lock(&rdmap_cm_lock);
+	rdmap_cm_lock();
 	reset(qp);
 	qp->resetting = true;
-	mutex_unlock(&rdmap_cm_lock);
+	rdmap_cm_unlock();
 
 	/*
 	 * iw_cm finds a QP and then holds it, with interrupts off. It lets go on the
@@ -271,6 +281,7 @@ int rdmap_destroy_qp(struct ib_qp *ibqp, struct ib_udata *udata)
 	rdmap_release_qp(ibqp);
 	wait_for_completion(&qp->unused);
 	cancel_work_sync(&qp->work);
+	atomic_dec(&to_rdmap_pd(ibqp->pd)->qps);
 	free_queues(qp);
 	return 0;
 }

@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
+#include <linux/cred.h>
 #include <linux/prandom.h>
 
 #include "rig_kunit.h"
@@ -162,7 +163,7 @@ static void an_invalidated_stag_stays_dead(struct kunit *test)
 	struct ib_send_wr send = {
 		.opcode = IB_WR_SEND_WITH_INV, .ex.invalidate_rkey = rig->fast->rkey,
 	};
-	struct rdmap_range range = { &rig->pd, rig->fast->rkey, 8, IOVA, IB_ACCESS_REMOTE_WRITE };
+	struct rdmap_range range = { rig->pd, rig->fast->rkey, 8, IOVA, IB_ACCESS_REMOTE_WRITE };
 
 	KUNIT_EXPECT_EQ(test, rdmap_region_check(&range), 0);
 	post_recv(test, rig);
@@ -177,20 +178,49 @@ static void an_invalidated_stag_stays_dead(struct kunit *test)
 	KUNIT_EXPECT_EQ(test, rdmap_region_check(&range), FAULT_STAG);
 	range.stag = rig->fast->rkey;
 	KUNIT_EXPECT_EQ(test, rdmap_region_check(&range), 0);
-	KUNIT_EXPECT_EQ(test, rdmap_region_register(&rig->pd, range.stag, ALL_RIGHTS), FAULT_STAG);
+	KUNIT_EXPECT_EQ(test, rdmap_region_register(&rig->responder.qp.ibqp, range.stag, 0),
+			FAULT_STAG);
+}
+
+static void only_its_own_peer_invalidates_a_fast_region(struct kunit *test)
+{
+	struct rig *rig = test->priv;
+	u32 stag = rig->fast->rkey;
+
+	KUNIT_EXPECT_EQ(test, rdmap_region_invalidate(&rig->requester.qp.ibqp, stag, true),
+			FAULT_INVALIDATE);
+	KUNIT_EXPECT_EQ(test, rdmap_region_invalidate(&rig->responder.qp.ibqp, stag, true), 0);
+}
+
+static void no_user_connects_anothers_qp(struct kunit *test)
+{
+	struct rig *rig = test->priv;
+	struct cred *user = prepare_creds();
+	const struct cred *root;
+
+	KUNIT_ASSERT_NOT_NULL(test, user);
+	user->euid = KUIDT_INIT(1000);
+	user->cap_effective = CAP_EMPTY_SET;
+	rig->requester.qp.creator = user->euid;
+	root = override_creds(user);
+	KUNIT_EXPECT_TRUE(test, rdmap_qp_is_callers(&rig->requester.qp));
+	KUNIT_EXPECT_FALSE(test, rdmap_qp_is_callers(&rig->responder.qp));
+	revert_creds(root);
+	put_cred(user);
+	KUNIT_EXPECT_TRUE(test, rdmap_qp_is_callers(&rig->requester.qp));
 }
 
 static void no_peer_can_use_the_kernels_own_key(struct kunit *test)
 {
 	struct rig *rig = test->priv;
 	const struct rdmap_range range = {
-		&rig->pd, rig->dma->lkey, 8, (uintptr_t)rig->target, IB_ACCESS_REMOTE_READ,
+		rig->pd, rig->dma->lkey, 8, (uintptr_t)rig->target, IB_ACCESS_REMOTE_READ,
 	};
 
 	KUNIT_EXPECT_EQ(test, rdmap_region_check(&range), FAULT_RIGHTS);
-	KUNIT_EXPECT_EQ(test, rdmap_region_invalidate(&rig->pd, range.stag, true),
+	KUNIT_EXPECT_EQ(test, rdmap_region_invalidate(&rig->responder.qp.ibqp, range.stag, true),
 			FAULT_INVALIDATE);
-	KUNIT_EXPECT_EQ(test, PTR_ERR(rdmap_get_dma_mr(&rig->pd, ALL_RIGHTS)), -EOPNOTSUPP);
+	KUNIT_EXPECT_EQ(test, PTR_ERR(rdmap_get_dma_mr(rig->pd, ALL_RIGHTS)), -EOPNOTSUPP);
 }
 
 static void count_wakeup(struct ib_cq *cq, void *wakeups)
@@ -226,7 +256,7 @@ static void only_solicited_messages_raise_the_event(struct kunit *test)
 
 static void the_device_reports_both_kinds_of_atomic(struct kunit *test)
 {
-	struct ib_device *ibdev = ((struct rig *)test->priv)->pd.device;
+	struct ib_device *ibdev = ((struct rig *)test->priv)->pd->device;
 	struct ib_udata nothing = {};
 	struct ib_device_attr attr;
 
@@ -260,7 +290,7 @@ static void damaged_messages_stay_within_the_region(struct kunit *test)
 	int faults = 0;
 	size_t len;
 
-	KUNIT_ASSERT_EQ(test, rdmap_region_invalidate(&rig->pd, rig->fast->rkey, false), 0);
+	KUNIT_ASSERT_EQ(test, rdmap_region_invalidate(&victim->qp.ibqp, rig->fast->rkey, false), 0);
 	register_target(test, rig, 8);
 	memset(rig->local, 0x5a, REGION_LEN);
 	memset(rig->target + 1, 0xa5, REGION_LEN - 8);
@@ -311,7 +341,7 @@ static void a_process_cannot_cheat_in_its_send_queue(struct kunit *test)
 		{ IB_WR_BIND_MW },
 		{ U32_MAX },
 	};
-	struct end *end = &((struct rig *)test->priv)->responder;
+	struct end *end = &((struct rig *)test->priv)->requester;
 	struct rdmap_sq *sq = &end->qp.sq;
 	struct ib_wc wc;
 
@@ -371,6 +401,8 @@ static struct kunit_case rdmap_cases[] = {
 	KUNIT_CASE(requests_keep_to_the_ord_and_the_fence),
 	KUNIT_CASE(requests_beyond_the_ird_are_terminated),
 	KUNIT_CASE(an_invalidated_stag_stays_dead),
+	KUNIT_CASE(only_its_own_peer_invalidates_a_fast_region),
+	KUNIT_CASE(no_user_connects_anothers_qp),
 	KUNIT_CASE(no_peer_can_use_the_kernels_own_key),
 	KUNIT_CASE(only_solicited_messages_raise_the_event),
 	KUNIT_CASE(the_device_reports_both_kinds_of_atomic),

@@ -63,6 +63,9 @@ static int place_write(struct rdmap_stream *stream, const u8 *data, u32 len)
 
 static int end_write(struct rdmap_stream *stream, const struct ddp_unit *segment)
 {
+	/* A repeated ready signal is no Write that Immediate Data could complete. */
+	if (segment->stag == RDMAP_SINK_STAG)
+		return 0;
 	if (stream->write != WRITE_ARRIVING)
 		stream->write_len = 0;
 	stream->write_len += segment->length;
@@ -116,7 +119,7 @@ static int end_send(struct rdmap_stream *stream, const struct ddp_unit *segment)
 	if (!stream->rx.last)
 		return 0;
 	if (rdmap_kinds[rdmap_opcode(segment)].invalidates) {
-		int fault = rdmap_region_invalidate(stream->qp->ibqp.pd, segment->stag, true);
+		int fault = rdmap_region_invalidate(&stream->qp->ibqp, segment->stag, true);
 
 		if (fault)
 			return fault;
@@ -230,7 +233,7 @@ static int end_read_response(struct rdmap_stream *stream, const struct ddp_unit 
 		return 0;
 	}
 	if (wqe->opcode == IB_WR_RDMA_READ_WITH_INV &&
-	    rdmap_region_invalidate(stream->qp->ibqp.pd, wqe->invalidate, false))
+	    rdmap_region_invalidate(&stream->qp->ibqp, wqe->invalidate, false))
 		return fail_asked(stream, IB_WC_LOC_PROT_ERR, FAULT_LOCAL);
 	return finish_asked(stream);
 }
@@ -303,6 +306,7 @@ static int begin(struct ddp_rx *rx)
 	if (fault)
 		return fault;
 	stream->muted = false;
+	stream->remind_after = 0;
 	stream->handler = stream->ready_to_receive && opcode != RDMAP_TERMINATE ?
 			  &ready_handler : &handlers[opcode];
 	return stream->handler->begin ? stream->handler->begin(stream, &rx->segment) : 0;

@@ -151,24 +151,25 @@ int rdmap_dereg_mr(struct ib_mr *mr, struct ib_udata *udata)
 	return 0;
 }
 
-static int change_region(struct ib_pd *pd, u32 stag, int argument,
-			 int (*change)(struct rdmap_region *region, u32 stag, int argument))
+static int change_region(const struct ib_qp *qp, u32 stag, int argument,
+			 int (*change)(struct rdmap_region *region, const struct ib_qp *qp,
+				       u32 stag, int argument))
 {
 	struct rdmap_region *region;
 	int fault = FAULT_STAG;
 
 	rcu_read_lock();
-	region = xa_load(rdmap_regions(pd), STAG_INDEX(stag));
+	region = xa_load(rdmap_regions(qp->pd), STAG_INDEX(stag));
 	if (region) {
 		write_lock_bh(&region->lock);
-		fault = region->pd == pd ? change(region, stag, argument) : FAULT_DOMAIN;
+		fault = region->pd == qp->pd ? change(region, qp, stag, argument) : FAULT_DOMAIN;
 		write_unlock_bh(&region->lock);
 	}
 	rcu_read_unlock();
 	return fault;
 }
 
-static int make_live(struct rdmap_region *region, u32 stag, int access)
+static int make_live(struct rdmap_region *region, const struct ib_qp *qp, u32 stag, int access)
 {
 	const struct ib_mr *mr = &region->ibmr;
 
@@ -184,28 +185,39 @@ static int make_live(struct rdmap_region *region, u32 stag, int access)
 	region->length = mr->length;
 	region->access = access;
 	region->stag = stag;
+	region->registrar = qp->qp_num;
 	region->valid = true;
 	return 0;
 }
 
-int rdmap_region_register(struct ib_pd *pd, u32 stag, int access)
+int rdmap_region_register(const struct ib_qp *qp, u32 stag, int access)
 {
-	return change_region(pd, stag, access, make_live);
+	return change_region(qp, stag, access, make_live);
 }
 
-static int make_invalid(struct rdmap_region *region, u32 stag, int by_peer)
+/* One peer must not take away what others may be using. */
+static bool peer_may_invalidate(const struct rdmap_region *region, const struct ib_qp *qp)
+{
+	if (!(region->access & REMOTE_RIGHTS))
+		return false;
+	if (region->max_pages)
+		return region->registrar == qp->qp_num;
+	return atomic_read(&to_rdmap_pd(qp->pd)->qps) == 1;
+}
+
+static int make_invalid(struct rdmap_region *region, const struct ib_qp *qp, u32 stag, int by_peer)
 {
 	if (!region->valid)
 		return by_peer ? FAULT_STAG : 0;
 	if (region->stag != stag)
 		return FAULT_STAG;
-	if (!region->pages || (by_peer && !(region->access & REMOTE_RIGHTS)))
+	if (!region->pages || (by_peer && !peer_may_invalidate(region, qp)))
 		return FAULT_INVALIDATE;
 	region->valid = false;
 	return 0;
 }
 
-int rdmap_region_invalidate(struct ib_pd *pd, u32 stag, bool by_peer)
+int rdmap_region_invalidate(const struct ib_qp *qp, u32 stag, bool by_peer)
 {
-	return change_region(pd, stag, by_peer, make_invalid);
+	return change_region(qp, stag, by_peer, make_invalid);
 }

@@ -23,6 +23,7 @@ struct rdmap_region {
 	rwlock_t lock;		/* all below, and the memory itself */
 	bool valid;
 	u32 stag;
+	u32 registrar;		/* the QP that made a fast registration */
 	int access;
 	u64 start, length;
 	u32 page_shift;

@@ -20,7 +20,8 @@ struct end {
 
 struct rig {
 	struct rdmap_device *dev;
-	struct ib_pd pd;
+	struct rdmap_pd domain;
+	struct ib_pd *pd;
 	struct ib_mr *dma, *fast;
 	struct end requester, responder;
 	u64 *target;		/* the memory of @fast */
@@ -43,13 +44,14 @@ static void open_end(struct kunit *test, struct rig *rig, struct end *end)
 	};
 
 	end->qp.ibqp = (struct ib_qp) {
-		.device = rig->pd.device, .pd = &rig->pd,
+		.device = rig->pd->device, .pd = rig->pd,
 		.send_cq = init.send_cq, .recv_cq = init.recv_cq,
 	};
 	KUNIT_ASSERT_EQ(test, rdmap_create_cq(&end->cq.ibcq, &cq_attr, NULL), 0);
 	KUNIT_ASSERT_EQ(test, rdmap_create_qp(&end->qp.ibqp, &init, NULL), 0);
 	end->stream = rdmap_stream_create(&end->qp, &terms, false);
 	KUNIT_ASSERT_NOT_NULL(test, end->stream);
+	end->stream->muted = false;
 }
 
 static void close_end(struct end *end)
@@ -132,9 +134,9 @@ static void register_target(struct kunit *test, struct rig *rig, u32 length)
 	rig->fast->iova = IOVA;
 	ib_update_fast_reg_key(rig->fast, ib_inc_rkey(rig->fast->rkey));
 	wr.key = rig->fast->rkey;
-	post(test, &rig->requester, &wr.wr, 0);
+	post(test, &rig->responder, &wr.wr, 0);
 	round_trip(rig);
-	KUNIT_ASSERT_EQ(test, completion(test, &rig->requester, IB_WC_REG_MR).status, 0);
+	KUNIT_ASSERT_EQ(test, completion(test, &rig->responder, IB_WC_REG_MR).status, 0);
 }
 
 static int open_rig(struct kunit *test)
@@ -146,9 +148,10 @@ static int open_rig(struct kunit *test)
 	rig->dev = ib_alloc_device(rdmap_device, rnic.ibdev);
 	KUNIT_ASSERT_TRUE(test, rig->target && rig->dev);
 	rdmap_device_init(rig->dev);
-	rig->pd.device = &rig->dev->rnic.ibdev;
-	rig->dma = rdmap_get_dma_mr(&rig->pd, IB_ACCESS_LOCAL_WRITE);
-	rig->fast = rdmap_alloc_mr(&rig->pd, IB_MR_TYPE_MEM_REG, 2);
+	rig->pd = &rig->domain.ibpd;
+	rig->pd->device = &rig->dev->rnic.ibdev;
+	rig->dma = rdmap_get_dma_mr(rig->pd, IB_ACCESS_LOCAL_WRITE);
+	rig->fast = rdmap_alloc_mr(rig->pd, IB_MR_TYPE_MEM_REG, 2);
 	KUNIT_ASSERT_FALSE(test, IS_ERR(rig->dma) || IS_ERR(rig->fast));
 	open_end(test, rig, &rig->requester);
 	open_end(test, rig, &rig->responder);

@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
+#include <linux/mm.h>
 #include <linux/vmalloc.h>
 #include <rdma/uverbs_ioctl.h>
 
@@ -40,7 +41,9 @@ int rdmap_ring_create(struct rdmap_ring *ring, u32 entries, size_t entry_size,
 	ring->mask = slots - 1;
 	ring->shift = order_base_2(entry_size);
 	size = sizeof(*ring->shared) + (slots << ring->shift);
-	ring->shared = udata ? vmalloc_user(size) : kvzalloc(size, GFP_KERNEL);
+	/* vmalloc_user() would charge it to nobody. */
+	ring->shared = udata ? __vmalloc(PAGE_ALIGN(size), GFP_KERNEL_ACCOUNT | __GFP_ZERO) :
+			       kvzalloc(size, GFP_KERNEL);
 	if (!ring->shared)
 		return -ENOMEM;
 	ring->shared->log2_elem_size = ring->shift;
@@ -64,11 +67,15 @@ void rdmap_ring_destroy(struct rdmap_ring *ring)
 int rdmap_mmap(struct ib_ucontext *context, struct vm_area_struct *vma)
 {
 	struct rdma_user_mmap_entry *entry = rdma_user_mmap_entry_get(context, vma);
-	int err;
+	void *memory;
+	int err = 0;
 
 	if (!entry)
 		return -EINVAL;
-	err = remap_vmalloc_range(vma, container_of(entry, struct mapping, entry)->memory, 0);
+	memory = container_of(entry, struct mapping, entry)->memory;
+	vm_flags_set(vma, VM_DONTEXPAND | VM_DONTDUMP);
+	for (size_t at = 0; at < entry->npages * PAGE_SIZE && !err; at += PAGE_SIZE)
+		err = vm_insert_page(vma, vma->vm_start + at, vmalloc_to_page(memory + at));
 	rdma_user_mmap_entry_put(entry);
 	return err;
 }

@@ -8,6 +8,10 @@
 
 #include "conn.h"
 
+#define KEEPALIVE_IDLE		60	/* seconds */
+#define KEEPALIVE_INTERVAL	10
+#define KEEPALIVE_PROBES	6
+
 /* Accepted sockets inherit all of this. */
 static struct socket *create(struct iw_cm_id *id)
 {
@@ -23,6 +27,11 @@ static struct socket *create(struct iw_cm_id *id)
 	sock->sk->sk_use_task_frag = false;
 	sock_set_reuseaddr(sock->sk);
 	tcp_sock_set_nodelay(sock->sk);
+	/* A request that TCP has delivered would otherwise wait for a dead peer for ever. */
+	sock_set_keepalive(sock->sk);
+	tcp_sock_set_keepidle(sock->sk, KEEPALIVE_IDLE);
+	tcp_sock_set_keepintvl(sock->sk, KEEPALIVE_INTERVAL);
+	tcp_sock_set_keepcnt(sock->sk, KEEPALIVE_PROBES);
 	if (id->tos_set)
 		ip_sock_set_tos(sock->sk, id->tos);
 	return sock;

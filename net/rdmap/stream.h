@@ -33,6 +33,8 @@ struct rdmap_stream {
 	u8 ready_to_send;	/* the ready signal that is due, from this end */
 	u8 ready_to_receive;	/* or from the other */
 	bool ready_unanswered;	/* it was a Read, whose response is due */
+	unsigned long remind_after;	/* 0 unless the signal may be repeated */
+	unsigned long remind_at;
 
 	bool responding;	/* the present or last message sent is a response */
 	bool immediate_due;	/* the next work request's Write is in frames already */

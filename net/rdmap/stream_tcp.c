@@ -7,6 +7,9 @@
 /* After this many batches a sender leaves the rest to the QP's work. */
 #define BATCHES_AT_ONCE	16
 
+#define FIRST_REMINDER	(HZ / 4)
+#define LAST_REMINDER	(4 * HZ)
+
 /* Gives TCP the batch. Returns false if some of it is left; write_space() then follows. */
 static bool push(struct rdmap_stream *stream)
 {
@@ -90,6 +93,9 @@ static void receive(struct rdmap_stream *stream)
 	/* MPA may hold the frame that was waiting, with nothing behind it in TCP. */
 	if (!stream->starved || rdmap_receive(stream, &nothing))
 		tcp_read_sock(stream->sock->sk, &reader, receive_skb);
+	/* tcp_read_sock() would never get past it. */
+	if (tcp_sk(stream->sock->sk)->urg_data)
+		rdmap_stream_fail(stream, FAULT_FRAMING, NULL);
 	if (!stream->tx.mpa.count && rdmap_transmit_wanted(stream))
 		queue_work(rdmap_wq, &stream->qp->work);
 }
@@ -122,6 +128,10 @@ void rdmap_stream_start(struct rdmap_stream *stream, struct socket *sock,
 
 	stream->sock = sock;
 	stream->watcher = watcher;
+	if (stream->ready_to_send == MPA_READY_WRITE) {
+		stream->remind_after = FIRST_REMINDER;
+		stream->remind_at = jiffies + FIRST_REMINDER;
+	}
 	lock_sock(sk);
 	stream->tcp_data_ready = sk->sk_data_ready;
 	stream->tcp_write_space = sk->sk_write_space;
@@ -152,12 +162,32 @@ void rdmap_stream_stop(struct rdmap_stream *stream)
 	release_sock(sk);
 }
 
+/*
+ * Linux's siw starts to watch its socket just after it has sent its reply. What arrives in
+ * between stays unread until more follows. So a silent responder gets the empty Write again.
+ */
+static void remind(struct rdmap_stream *stream)
+{
+	long left = stream->remind_at - jiffies;
+
+	if (left <= 0) {
+		stream->ready_to_send = MPA_READY_WRITE;
+		left = stream->remind_after < LAST_REMINDER ? 4 * stream->remind_after : 0;
+		stream->remind_after = left;
+		stream->remind_at = jiffies + left;
+	}
+	if (left)
+		queue_delayed_work(rdmap_wq, stream->watcher, left);
+}
+
 enum rdmap_health rdmap_stream_poll(struct rdmap_stream *stream)
 {
 	enum rdmap_health health = RDMAP_RUNNING;
 	struct sock *sk = stream->sock->sk;
 
 	lock_sock(sk);
+	if (stream->remind_after)
+		remind(stream);
 	receive(stream);
 	if (stream->starved && time_after(jiffies, stream->starved_until))
 		rdmap_receive_fail(stream, FAULT_NO_BUFFER);

@@ -153,7 +153,7 @@ static int local_outcome(struct rdmap_wqe *wqe, int fault)
 static int execute(struct rdmap_stream *stream, struct rdmap_wqe *wqe)
 {
 	bool solicited = wqe->flags & IB_SEND_SOLICITED;
-	struct ib_pd *pd = stream->qp->ibqp.pd;
+	const struct ib_qp *qp = &stream->qp->ibqp;
 
 	switch (wqe->opcode) {
 	case IB_WR_SEND:
@@ -171,9 +171,9 @@ static int execute(struct rdmap_stream *stream, struct rdmap_wqe *wqe)
 	case IB_WR_RDMA_READ_WITH_INV:
 		return send_read(stream, wqe);
 	case IB_WR_REG_MR:
-		return local_outcome(wqe, rdmap_region_register(pd, wqe->rkey, wqe->access));
+		return local_outcome(wqe, rdmap_region_register(qp, wqe->rkey, wqe->access));
 	case IB_WR_LOCAL_INV:
-		return local_outcome(wqe, rdmap_region_invalidate(pd, wqe->invalidate, false));
+		return local_outcome(wqe, rdmap_region_invalidate(qp, wqe->invalidate, false));
 	default:
 		return send_atomic(stream, wqe);
 	}
@@ -281,7 +281,7 @@ bool rdmap_transmit_wanted(const struct rdmap_stream *stream)
 void rdmap_transmit(struct rdmap_stream *stream)
 {
 	while (!mpa_tx_full(&stream->tx.mpa) && rdmap_transmit_wanted(stream)) {
-		if (stream->ready_to_send) {
+		if (stream->ready_to_send && !stream->tx.progress && !stream->immediate_due) {
 			if (send_ready(stream))
 				rdmap_stream_fail(stream, FAULT_LOCAL, NULL);
 			continue;

@@ -2,7 +2,7 @@
 /*
  * The device and the objects of its verbs.
  *
- * Locks, outermost first: rdmap_cm_lock, a QP's mutex, its socket's lock,
+ * Locks, outermost first: rdmap_cm_mutex, a QP's mutex, its socket's lock,
  * a CQ's handler_lock, and then any one of a region's, a queue's or a CQ's.
  */
 #ifndef RDMAP_VERBS_H
@@ -50,6 +50,16 @@ static inline void rdmap_count(struct ib_device *ibdev, enum rdmap_counter count
 	atomic64_inc(&to_rdmap(ibdev)->counters[counter]);
 }
 
+struct rdmap_pd {
+	struct ib_pd ibpd;
+	atomic_t qps;
+};
+
+static inline struct rdmap_pd *to_rdmap_pd(struct ib_pd *ibpd)
+{
+	return container_of(ibpd, struct rdmap_pd, ibpd);
+}
+
 extern struct workqueue_struct *rdmap_wq;
 
 /* device.c */
@@ -78,8 +88,8 @@ int rdmap_region_check(const struct rdmap_range *range);
 /* Copies to the region if the right is one to write, and otherwise from it. */
 int rdmap_region_copy(const struct rdmap_range *range, void *buffer);
 int rdmap_region_atomic(struct ib_pd *pd, const struct rdmap_atomic *atomic, u64 *original);
-int rdmap_region_register(struct ib_pd *pd, u32 stag, int access);
-int rdmap_region_invalidate(struct ib_pd *pd, u32 stag, bool by_peer);
+int rdmap_region_register(const struct ib_qp *qp, u32 stag, int access);
+int rdmap_region_invalidate(const struct ib_qp *qp, u32 stag, bool by_peer);
 /* The list must hold @offset + @len bytes. */
 int rdmap_gather(struct ib_pd *pd, const struct ib_sge *sge, u32 offset, void *to, u32 len);
 int rdmap_scatter(struct ib_pd *pd, const struct ib_sge *sge, u32 offset, const void *from,
@@ -200,12 +210,13 @@ void rdmap_sq_reset(struct rdmap_sq *sq);
 /* qp.c */
 struct rdmap_qp {
 	struct ib_qp ibqp;
-	struct rdmap_conn *conn;	/* under rdmap_cm_lock */
+	struct rdmap_conn *conn;	/* under rdmap_cm_mutex */
 	struct mutex mutex;		/* sending and flushing */
 	/* These two change under both of those locks. */
 	enum ib_qp_state state;
 	struct rdmap_stream *stream;
-	bool resetting;			/* under rdmap_cm_lock: complete nothing more */
+	bool resetting;			/* under rdmap_cm_mutex: complete nothing more */
+	kuid_t creator;
 	int access;
 	u16 ird, ord;
 	struct rdmap_sq sq;
@@ -228,10 +239,12 @@ int rdmap_destroy_qp(struct ib_qp *ibqp, struct ib_udata *udata);
 int rdmap_post_send(struct ib_qp *ibqp, const struct ib_send_wr *wr, const struct ib_send_wr **bad);
 int rdmap_post_recv(struct ib_qp *ibqp, const struct ib_recv_wr *wr, const struct ib_recv_wr **bad);
 struct ib_qp *rdmap_find_qp(struct ib_device *ibdev, int number);
+/* Whether the calling task may connect it. rdma_cm passes on any number that a process names. */
+bool rdmap_qp_is_callers(const struct rdmap_qp *qp);
 void rdmap_hold_qp(struct ib_qp *ibqp);
 void rdmap_release_qp(struct ib_qp *ibqp);
 void rdmap_qp_event(struct rdmap_qp *qp, enum ib_event_type type);
-/* These two need rdmap_cm_lock. The second ends the stream, if any, and flushes the queues. */
+/* These two need rdmap_cm_mutex. The second ends the stream, if any, and flushes the queues. */
 void rdmap_qp_attach(struct rdmap_qp *qp, struct rdmap_stream *stream);
 void rdmap_qp_fail(struct rdmap_qp *qp);
 

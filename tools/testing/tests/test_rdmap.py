@@ -76,7 +76,6 @@ def play_scripted_peer(node):
 
 
 @MIXED
-@pytest.mark.slow
 def test_the_scripted_peer(a):
     play_scripted_peer(a)
     counts = dict(line.split(":") for line in a.out(f"cd {COUNTERS} && grep . *").split())
@@ -124,27 +123,32 @@ def test_four_connections_add_atomically(a):
     assert sorted(map(int, values)) == list(range(40000))
 
 
+@contextlib.contextmanager
+def traffic(node):
+    with node.start(f"rping -s -S 2000 -a {node.eth_ip}"):
+        until_listening(node, 7174)
+        with node.start(f"rping -c -v -S 2000 -a {node.eth_ip} >/run/traffic"):
+            node.until("[ -s /run/traffic ]")
+            assert node.out("rdma resource show qp link iw0").count("state RTS") == 2
+            yield
+    node.run("rm /run/traffic")
+
+
 @DEBUG
-@pytest.mark.slow
 def test_beside_rxe_and_siw_and_removed_under_traffic(lab):
     a = lab["a"]
     # rdma_cm gives an address to the first device that fits.
-    a.run("""set -e; rm -f /run/pings
-        rdma link add iw0 type rdmap netdev eth0
-        rdma link add rxe0 type rxe netdev eth0
-        rdma link add siw0 type siw netdev eth0
+    add = "rdma link add iw0 type rdmap netdev eth0 && rdma link add rxe0 type rxe netdev eth0"
+    a.run(f"""set -e; {add}; rdma link add siw0 type siw netdev eth0
         for change in 'mtu 1400' down up 'mtu 1500'; do ip link set eth0 $change; done""")
-    with a.start(f"rping -s -S 2000 -a {a.eth_ip}"):
-        until_listening(a, 7174)
-        with a.start(f"rping -c -v -S 2000 -a {a.eth_ip} >/run/pings"):
-            a.until("[ -s /run/pings ]")
-            assert a.out("rdma resource show qp link iw0").count("state RTS") == 2
-            a.run("rmmod siw; rdma link delete rxe0; rmmod rdma_rxe")
+    with traffic(a):
+        a.run("rmmod siw && rmmod rdmap")
+    assert "rxe0/1 state ACTIVE" in a.out("rdma link")
+    a.run(f"rdma link delete rxe0 && {add}")
+    with traffic(a):
+        a.run("rdma link delete rxe0 && rmmod rdma_rxe")
     assert "iw0" not in a.out("rdma link")
-    a.run("""set -e; rm /run/pings
-        rdma link add iw0 type rdmap netdev eth0; modprobe rdma_rxe
-        rdma link add rxe0 type rxe netdev eth0; rmmod rdmap
-        rdma link delete rxe0; rmmod rdma_rxe""")
+    a.run("rmmod rdmap")
 
 
 @DEBUG
@@ -173,8 +177,52 @@ def test_two_devices_share_a_wildcard_and_one_loses_its_interface(a, lab):
 
 
 @slow
-@pytest.mark.parametrize("command", ["ib_send_bw", "ib_write_bw", "ib_write_bw --write_with_imm",
-                                     "ib_read_bw", "ib_atomic_bw", "ib_atomic_bw -A CMP_AND_SWAP"])
+@pytest.mark.parametrize("interface, address, make", [
+    ("lo", "127.0.0.1", "true"),
+    ("other", "203.0.113.1", "ip link add other link eth0 type vlan id 5"),
+    ("other", "203.0.113.1", "ip link add other type ipip remote 198.51.100.2")],
+    ids=["loopback", "vlan", "tunnel"])
+def test_other_kinds_of_interface(a, interface, address, make):
+    a.run(f"""set -e; {make}; ip address replace {address}/8 dev {interface}
+        ip link set {interface} up; rdma link add iw1 type rdmap netdev {interface}""")
+    rping(a, a, address)
+    a.run("rdma link delete iw1 && { [ ! -e /sys/class/net/other ] || ip link delete other; }")
+
+
+@slow
+def test_an_interface_with_only_ipv6_is_active(a):
+    a.run("""set -e; ip link add other type dummy; ip address add 2001:db8:6::1/64 dev other nodad
+        rdma link add iw1 type rdmap netdev other""")
+    assert "DOWN" in a.out("cat /sys/class/infiniband/iw1/ports/1/state")
+    a.run("ip link set other up")
+    a.until("ibv_devinfo -d iw1 | grep PORT_ACTIVE")
+    rping(a, a, "2001:db8:6::1")
+    a.run("rdma link delete iw1 && ip link delete other")
+
+
+@slow
+def test_silent_peers_make_way_for_one_that_speaks(a):
+    configure(a, handshake_timeout=600)
+    with a.start(f"rping -s -C 1 -a {a.eth_ip}") as serving:
+        until_listening(a, 7174)
+        a.run(f"""ulimit -n 2048; python3 -c 'if True:
+            import socket, subprocess
+            silent = [socket.create_connection(("{a.eth_ip}", 7174)) for _ in range(1100)]
+            assert silent[0].recv(1) == b""
+            subprocess.check_call("rping -c -C 1 -a {a.eth_ip}".split())'""")
+        serving.wait()
+
+
+@MIXED
+def test_perftest_with_the_extensions(a):
+    assert re.search(r"atomic_cap:\s+ATOMIC_HCA", a.out("ibv_devinfo -v -d iw0"))
+    perftest(a, a, "ib_atomic_bw", 20)
+    perftest(a, a, "ib_write_bw --write_with_imm", 20)
+
+
+@slow
+@pytest.mark.parametrize("command", ["ib_send_bw", "ib_write_bw", "ib_read_bw",
+                                     "ib_atomic_bw -A CMP_AND_SWAP"])
 def test_perftest_against_itself(a, command):
     perftest(a, a, command)
 
@@ -190,15 +238,15 @@ def test_perftest_with_siw(a, lab, server, client, crc):
 
 @slow
 def test_what_passes_of_rdma_cores_suite_on_siw(a, lab):
-    with a.start("rdma-core-tests") as running:
-        theirs = lab["b"].out("rdma-core-tests", timeout=1800).splitlines()
-        ours = running.wait(timeout=1800).stdout.splitlines()
-    passed = {line for line in theirs if line.startswith("pass ")}
-    assert len(passed) > 25 and passed - set(ours) == set()
+    passed = re.findall(r"^pass (\S+)", lab["b"].out("rdma-core-tests", timeout=1800), re.M)
+    print(f"{len(passed)} pass on siw")
+    ours = a.out(f"rdma-core-tests {' '.join(passed)}", timeout=1800).splitlines()
+    assert [line for line in ours if not line.startswith("pass ")] == []
+    assert len(ours) == len(passed) > 25
 
 
-@slow
-@pytest.mark.parametrize("align", [0, 1])
+@pytest.mark.parametrize("align", [pytest.param(0, marks=MIXED),
+                                   pytest.param(1, marks=[APART, pytest.mark.slow])])
 def test_tshark_decodes_it(a, tmp_path, align):
     configure(a, crc=1, align=align)
     a.run("ip link set lo mtu 1500")
@@ -265,7 +313,7 @@ def test_our_srp_logs_in_over_it(a, lab, server):
     # ib_srpt listens on the IPv6 wildcard, where siw cannot take IPv4.
     dest = a.eth_ip if target is a else f"[{ip6(target)}]"
     acl = a.eth_ip if target is a else f"2001:0db8:0005:{'0000:' * 4}{target.number:04x}"
-    port = "target/srpt/0x$(tr -d : </sys/class/infiniband/iw0/ports/1/gids/0)"
+    port = "target/srpt/$(cut -d: -f5- /sys/class/infiniband/iw0/ports/1/gids/0)"
     with configured(target, "target_core_file ib_srpt", f"""
             store=$PWD/target/core/fileio_0/disk group=$PWD/{port}/tpgt_1
             mkdir -p $store $group/lun/lun_0 $group/acls/{acl}/lun_0
@@ -281,4 +329,4 @@ def test_our_srp_logs_in_over_it(a, lab, server):
                   >/sys/class/infiniband_srp/srp-iw0-1/add_target""")
         write_and_read_back(a, "/dev/sda", target, "/run/disk")
         a.run("echo 1 >$(echo /sys/class/srp_remote_ports/port-*)/delete")
-        a.until("! rdma resource show pd | grep ib_srp")
+        a.until("[ ! -b /dev/sda ] && ! rdma resource show cm_id | grep -w ib_srp")

@@ -17,14 +17,25 @@ static int rnic_port_immutable(struct ib_device *ibdev, u32 port_num,
 			       struct ib_port_immutable *immutable)
 {
 	immutable->gid_tbl_len = 1;
+	immutable->pkey_tbl_len = 1;
 	immutable->core_cap_flags = RDMA_CORE_PORT_IWARP;
 	return 0;
 }
 
-/* ib_core has filled in the state and the MTU. */
+static bool is_up(const struct net_device *netdev)
+{
+	return netif_running(netdev) && netif_carrier_ok(netdev);
+}
+
+/* ib_core has filled in the MTU, and a state that is Active only with an IPv4 address. */
 static int rnic_query_port(struct ib_device *ibdev, u32 port_num, struct ib_port_attr *attr)
 {
+	bool up = is_up(to_rnic(ibdev)->netdev);
+
+	attr->state = up ? IB_PORT_ACTIVE : IB_PORT_DOWN;
+	attr->phys_state = up ? IB_PORT_PHYS_STATE_LINK_UP : IB_PORT_PHYS_STATE_DISABLED;
 	attr->gid_tbl_len = 1;
+	attr->pkey_tbl_len = 1;
 	attr->max_msg_sz = to_rnic(ibdev)->max_msg_sz;
 	attr->port_cap_flags = IB_PORT_CM_SUP;
 	return ib_get_eth_speed(ibdev, port_num, &attr->active_speed, &attr->active_width);
@@ -35,6 +46,13 @@ static int rnic_query_gid(struct ib_device *ibdev, u32 port_num, int index, unio
 {
 	*gid = (union ib_gid) {};
 	u64_to_ether_addr(be64_to_cpu(ibdev->node_guid), gid->raw);
+	return 0;
+}
+
+/* iWARP has no partitions, but rdma_cm asks for a P_Key before it connects to 127.0.0.1. */
+static int rnic_query_pkey(struct ib_device *ibdev, u32 port_num, u16 index, u16 *pkey)
+{
+	*pkey = U16_MAX;
 	return 0;
 }
 
@@ -54,6 +72,7 @@ static const struct ib_device_ops rnic_device_ops = {
 	.get_netdev = rnic_get_netdev,
 	.get_port_immutable = rnic_port_immutable,
 	.query_gid = rnic_query_gid,
+	.query_pkey = rnic_query_pkey,
 	.query_port = rnic_query_port,
 };
 
@@ -65,7 +84,7 @@ static int rnic_notify(struct notifier_block *notifier, unsigned long what, void
 
 	if (netdev != rnic->netdev)
 		return NOTIFY_DONE;
-	rnic->port_up = netif_running(netdev) && netif_carrier_ok(netdev);
+	rnic->port_up = is_up(netdev);
 	if (!ib_device_try_get(&rnic->ibdev))
 		return NOTIFY_DONE;
 
