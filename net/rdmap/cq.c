@@ -91,7 +91,7 @@ static void store(struct rdmap_cq *cq, void *slot, const struct ib_wc *wc)
 	};
 }
 
-static void report_overrun(struct ib_cq *ibcq)
+static noinline void report_overrun(struct ib_cq *ibcq)
 {
 	struct ib_event event = {
 		.device = ibcq->device,
@@ -104,6 +104,18 @@ static void report_overrun(struct ib_cq *ibcq)
 				 ibcq->cqe);
 	if (ibcq->event_handler)
 		ibcq->event_handler(&event, ibcq->cq_context);
+}
+
+/* The handler of a process's CQ has a lock of its own. */
+static void call_handler(struct rdmap_cq *cq)
+{
+	if (cq->ring.mapping) {
+		cq->ibcq.comp_handler(&cq->ibcq, cq->ibcq.cq_context);
+		return;
+	}
+	spin_lock_bh(&cq->handler_lock);
+	cq->ibcq.comp_handler(&cq->ibcq, cq->ibcq.cq_context);
+	spin_unlock_bh(&cq->handler_lock);
 }
 
 int rdmap_cq_add(struct ib_cq *ibcq, const struct ib_wc *wc, bool solicited)
@@ -130,11 +142,8 @@ int rdmap_cq_add(struct ib_cq *ibcq, const struct ib_wc *wc, bool solicited)
 		cq->armed = 0;
 	spin_unlock_irqrestore(&cq->lock, flags);
 
-	if (notify && ibcq->comp_handler) {
-		spin_lock_bh(&cq->handler_lock);
-		ibcq->comp_handler(ibcq, ibcq->cq_context);
-		spin_unlock_bh(&cq->handler_lock);
-	}
+	if (notify && ibcq->comp_handler)
+		call_handler(cq);
 	return 0;
 }
 

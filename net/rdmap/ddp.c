@@ -95,7 +95,11 @@ static int take_header(struct ddp_rx *rx, struct mpa_bytes *part)
 
 	if (rx->mpa.ulpdu_len < wanted)
 		return FAULT_DDP_SHORT;
-	memcpy(rx->header + rx->header_got, part->data, count);
+	/* A copy of constant size needs no call. */
+	if (count == DDP_UNTAGGED_HEADER)
+		memcpy(rx->header, part->data, DDP_UNTAGGED_HEADER);
+	else
+		memcpy(rx->header + rx->header_got, part->data, count);
 	if (rx->header_got + count == wanted) {
 		int err;
 
@@ -130,7 +134,7 @@ static int close_segment(struct ddp_rx *rx)
 	return 0;
 }
 
-static int deliver(struct mpa_rx *mpa, struct mpa_bytes *part)
+static __flatten int deliver(struct mpa_rx *mpa, struct mpa_bytes *part)
 {
 	struct ddp_rx *rx = container_of(mpa, struct ddp_rx, mpa);
 	int err;

@@ -97,7 +97,7 @@ u8 *mpa_tx_begin(struct mpa_tx *tx, u32 *len)
 }
 
 /* Spreads the frame out, from its end. Returns the new length. */
-static u32 insert_markers(u8 *frame, u32 position, u32 unmarked)
+static noinline u32 insert_markers(u8 *frame, u32 position, u32 unmarked)
 {
 	u32 count = marker_count(position, unmarked), first = first_marker(position);
 	u32 end = unmarked;
@@ -202,28 +202,46 @@ static int start_frame(struct mpa_rx *rx, const u8 *length_field)
 	return rx->ulpdu_len ? 0 : FAULT_FRAMING;
 }
 
-static int receive_unchecked(struct mpa_rx *rx, struct mpa_bytes *in)
+/* Each of these three takes what @in has of its part of the frame. */
+static int take_length(struct mpa_rx *rx, struct mpa_bytes *in)
 {
-	u32 ulpdu_end = LENGTH_LEN + rx->ulpdu_len;
-	size_t count;
-	int err = 0;
+	const u8 *field = in->data;
 
-	if (rx->got < LENGTH_LEN)
+	if (unlikely(rx->got || in->len < LENGTH_LEN))
 		return gather(rx, rx->length_field, LENGTH_LEN, in) ?
 		       start_frame(rx, rx->length_field) : 0;
+	mpa_bytes_skip(in, LENGTH_LEN);
+	rx->got = LENGTH_LEN;
+	return start_frame(rx, field);
+}
 
-	if (rx->got < ulpdu_end) {
-		struct mpa_bytes part = { in->data, min_t(size_t, in->len, ulpdu_end - rx->got) };
+static int take_ulpdu(struct mpa_rx *rx, struct mpa_bytes *in)
+{
+	u32 left = LENGTH_LEN + rx->ulpdu_len - rx->got;
+	struct mpa_bytes part = { in->data, min_t(size_t, in->len, left) };
+	int err = rx->deliver(rx, &part);
 
-		err = rx->deliver(rx, &part);
-		count = part.data - in->data;
-	} else {
-		count = min_t(size_t, in->len, rx->wire_len - rx->got);
-	}
+	rx->got += part.data - in->data;
+	mpa_bytes_skip(in, part.data - in->data);
+	return err;
+}
+
+static void take_trailer(struct mpa_rx *rx, struct mpa_bytes *in)
+{
+	u32 left = rx->wire_len - rx->got, count = min_t(size_t, in->len, left);
+
 	mpa_bytes_skip(in, count);
-	rx->got += count;
-	if (rx->got == rx->wire_len)
-		rx->got = 0;
+	rx->got = count == left ? 0 : rx->got + count;
+}
+
+static int receive_unchecked(struct mpa_rx *rx, struct mpa_bytes *in)
+{
+	int err = rx->got < LENGTH_LEN ? take_length(rx, in) : 0;
+
+	if (!err && in->len && rx->got < LENGTH_LEN + rx->ulpdu_len)
+		err = take_ulpdu(rx, in);
+	if (!err && in->len)
+		take_trailer(rx, in);
 	return err;
 }
 
@@ -241,7 +259,7 @@ static int remove_markers(u8 *frame, u32 position, u32 wire_len)
 	return 0;
 }
 
-static int receive_checked(struct mpa_rx *rx, struct mpa_bytes *in)
+static noinline int receive_checked(struct mpa_rx *rx, struct mpa_bytes *in)
 {
 	u32 lead = rx->markers && !first_marker(rx->position) ? MARKER_LEN : 0;
 

@@ -93,7 +93,7 @@ static int complete_recv(struct rdmap_stream *stream, struct ib_wc *wc)
 			    rdmap_kinds[rdmap_opcode(&stream->rx.segment)].solicited);
 }
 
-static int begin_send(struct rdmap_stream *stream, const struct ddp_unit *segment)
+static __flatten int begin_send(struct rdmap_stream *stream, const struct ddp_unit *segment)
 {
 	int err = take_recv(stream, segment);
 
@@ -103,7 +103,7 @@ static int begin_send(struct rdmap_stream *stream, const struct ddp_unit *segmen
 	return FAULT_TOO_LONG;
 }
 
-static int place_send(struct rdmap_stream *stream, const u8 *data, u32 len)
+static __flatten int place_send(struct rdmap_stream *stream, const u8 *data, u32 len)
 {
 	if (!rdmap_scatter(stream->recv.pd, stream->recv.sge,
 			   stream->rx.segment.offset + stream->rx.placed, data, len))
@@ -112,7 +112,7 @@ static int place_send(struct rdmap_stream *stream, const u8 *data, u32 len)
 	return FAULT_LOCAL;
 }
 
-static int end_send(struct rdmap_stream *stream, const struct ddp_unit *segment)
+static __flatten int end_send(struct rdmap_stream *stream, const struct ddp_unit *segment)
 {
 	struct ib_wc wc = { .opcode = IB_WC_RECV, .byte_len = segment->offset + segment->length };
 
@@ -297,7 +297,7 @@ static struct rdmap_stream *to_stream(struct ddp_rx *rx)
 	return container_of(rx, struct rdmap_stream, rx);
 }
 
-static int begin(struct ddp_rx *rx)
+static __flatten int begin(struct ddp_rx *rx)
 {
 	enum rdmap_opcode opcode = rdmap_opcode(&rx->segment);
 	int fault = rdmap_segment_check(&rx->segment, rx->last);

@@ -41,17 +41,17 @@ static void region_free(struct rdmap_region *region)
 static struct ib_mr *publish(struct rdmap_region *region, bool valid)
 {
 	struct rdmap_device *dev = to_rdmap(region->pd->device);
-	u32 index;
 
-	if (xa_alloc_cyclic(&dev->regions, &index, region, XA_LIMIT(1, RDMAP_MAX_MR),
+	if (xa_alloc_cyclic(&dev->regions, &region->index, region, XA_LIMIT(1, RDMAP_MAX_MR),
 			    &dev->next_region, GFP_KERNEL) < 0) {
 		region_free(region);
 		return ERR_PTR(-ENOMEM);
 	}
 	write_lock_bh(&region->lock);
-	region->stag = index << 8 | get_random_u8();
+	region->stag = region->index << 8 | get_random_u8();
 	region->valid = valid;
 	write_unlock_bh(&region->lock);
+	rcu_assign_pointer(*rdmap_short_cut(dev, region->index), region);
 	region->ibmr.lkey = region->stag;
 	region->ibmr.rkey = region->stag;
 	return &region->ibmr;
@@ -141,8 +141,13 @@ int rdmap_map_mr_sg(struct ib_mr *mr, struct scatterlist *sg, int count, unsigne
 int rdmap_dereg_mr(struct ib_mr *mr, struct ib_udata *udata)
 {
 	struct rdmap_region *region = to_region(mr);
+	struct rdmap_device *dev = to_rdmap(region->pd->device);
+	struct rdmap_region __rcu **short_cut = rdmap_short_cut(dev, region->index);
 
-	xa_erase(rdmap_regions(region->pd), STAG_INDEX(region->stag));
+	xa_erase(&dev->regions, region->index);
+	/* If a newer region takes the place just now, it merely loses its short cut. */
+	if (rcu_access_pointer(*short_cut) == region)
+		RCU_INIT_POINTER(*short_cut, NULL);
 	write_lock_bh(&region->lock);
 	region->valid = false;
 	region->max_pages = 0;
@@ -158,14 +163,14 @@ static int change_region(const struct ib_qp *qp, u32 stag, int argument,
 	struct rdmap_region *region;
 	int fault = FAULT_STAG;
 
-	rcu_read_lock();
-	region = xa_load(rdmap_regions(qp->pd), STAG_INDEX(stag));
+	rcu_read_lock_bh();
+	region = rdmap_region_find(qp->pd, stag);
 	if (region) {
-		write_lock_bh(&region->lock);
+		write_lock(&region->lock);
 		fault = region->pd == qp->pd ? change(region, qp, stag, argument) : FAULT_DOMAIN;
-		write_unlock_bh(&region->lock);
+		write_unlock(&region->lock);
 	}
-	rcu_read_unlock();
+	rcu_read_unlock_bh();
 	return fault;
 }
 

@@ -13,6 +13,7 @@
 struct rdmap_region {
 	struct ib_mr ibmr;
 	struct rcu_head rcu;
+	u32 index;
 	struct ib_pd *pd;
 	struct ib_umem *umem;
 
@@ -31,10 +32,19 @@ struct rdmap_region {
 	void **pages;		/* NULL if offsets are the kernel's own addresses */
 };
 
-/* By STAG_INDEX(). Look up under RCU. */
-static inline struct xarray *rdmap_regions(struct ib_pd *pd)
+static inline struct rdmap_region __rcu **rdmap_short_cut(struct rdmap_device *dev, u32 index)
 {
-	return &to_rdmap(pd->device)->regions;
+	return &dev->newest[index % ARRAY_SIZE(dev->newest)];
+}
+
+/* Needs rcu_read_lock_bh(). Only the index is matched; the key is checked under the lock. */
+static inline struct rdmap_region *rdmap_region_find(struct ib_pd *pd, u32 stag)
+{
+	struct rdmap_device *dev = to_rdmap(pd->device);
+	u32 index = STAG_INDEX(stag);
+	struct rdmap_region *region = rcu_dereference_bh(*rdmap_short_cut(dev, index));
+
+	return likely(region && region->index == index) ? region : xa_load(&dev->regions, index);
 }
 
 #endif

@@ -30,16 +30,16 @@ with_range(const struct rdmap_range *range, void *argument,
 	struct rdmap_region *region;
 	int fault = FAULT_STAG;
 
-	rcu_read_lock();
-	region = xa_load(rdmap_regions(range->pd), STAG_INDEX(range->stag));
+	rcu_read_lock_bh();
+	region = rdmap_region_find(range->pd, range->stag);
 	if (region) {
-		read_lock_bh(&region->lock);
+		read_lock(&region->lock);
 		fault = permit(region, range);
 		if (!fault && action)
 			fault = action(region, range, argument);
-		read_unlock_bh(&region->lock);
+		read_unlock(&region->lock);
 	}
-	rcu_read_unlock();
+	rcu_read_unlock_bh();
 	return fault;
 }
 
@@ -147,13 +147,4 @@ int rdmap_scatter(struct ib_pd *pd, const struct ib_sge *sge, u32 offset, const 
 		  u32 len)
 {
 	return copy_list(pd, sge, offset, (void *)from, len, IB_ACCESS_LOCAL_WRITE);
-}
-
-u64 rdmap_sge_total(const struct ib_sge *sge, u32 count)
-{
-	u64 total = 0;
-
-	while (count--)
-		total += sge[count].length;
-	return total;
 }

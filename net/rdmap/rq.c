@@ -57,7 +57,7 @@ int rdmap_rq_post(struct rdmap_rq *rq, const struct ib_recv_wr *wr, const struct
 	return err;
 }
 
-static void report_limit(struct ib_srq *srq)
+static noinline void report_limit(struct ib_srq *srq)
 {
 	struct ib_event event = {
 		.device = srq->device,
@@ -88,14 +88,13 @@ bool rdmap_rq_take(struct rdmap_qp *qp, struct rdmap_recv *recv)
 	count = READ_ONCE(slot->dma.num_sge);
 	count = min(count, rq->max_sge);
 	recv->wr_id = slot->wr_id;
-	memcpy(recv->sge, slot->dma.sge, count * sizeof(struct ib_sge));
+	recv->length = rdmap_sge_copy(recv->sge, (const void *)slot->dma.sge, count);
 	rdmap_ring_set_tail(&rq->ring, tail + 1);
 	low = rq->limit && rdmap_ring_count(&rq->ring) < rq->limit;
 	if (low)
 		rq->limit = 0;
 	spin_unlock_irqrestore(&rq->lock, flags);
 
-	recv->length = rdmap_sge_total(recv->sge, count);
 	recv->pd = srq ? srq->pd : qp->ibqp.pd;
 	if (low)
 		report_limit(srq);

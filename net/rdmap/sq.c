@@ -96,23 +96,21 @@ static bool set_length(struct rdmap_wqe *wqe, u64 length)
 
 static bool take_list(const struct rdmap_sq *sq, struct rdmap_wqe *wqe, const void *list, u32 count)
 {
-	if (count > sq->max_sge)
-		return false;
-	memcpy(wqe->sge, list, count * sizeof(struct ib_sge));
-	return set_length(wqe, rdmap_sge_total(wqe->sge, count));
+	return count <= sq->max_sge && set_length(wqe, rdmap_sge_copy(wqe->sge, list, count));
 }
 
 static bool take_kernel_inline(const struct rdmap_sq *sq, struct rdmap_wqe *wqe,
 			       const struct ib_send_wr *wr)
 {
-	u64 length = rdmap_sge_total(wr->sg_list, wr->num_sge);
-	void *to = wqe->sge;
+	u32 length = 0;
 
-	if (length > sq->max_inline)
-		return false;
 	for (int i = 0; i < wr->num_sge; i++) {
-		memcpy(to, ib_virt_dma_to_ptr(wr->sg_list[i].addr), wr->sg_list[i].length);
-		to += wr->sg_list[i].length;
+		const struct ib_sge *sge = &wr->sg_list[i];
+
+		if (sge->length > sq->max_inline - length)
+			return false;
+		memcpy((void *)wqe->sge + length, ib_virt_dma_to_ptr(sge->addr), sge->length);
+		length += sge->length;
 	}
 	return set_length(wqe, length);
 }
@@ -167,7 +165,7 @@ int rdmap_sq_post(struct rdmap_sq *sq, const struct ib_send_wr *wr, const struct
 
 	spin_lock_irqsave(&sq->post_lock, flags);
 	for (head = sq->head; wr; wr = wr->next, head++) {
-		/* Pairs with the release in complete_oldest(). */
+		/* Pairs with the release in free_oldest(). */
 		if (head - smp_load_acquire(&sq->tail) == sq->mask)
 			err = -ENOMEM;
 		else if (!from_kernel(sq, rdmap_sq_at(sq, head), wr))
@@ -217,14 +215,14 @@ static bool from_process(const struct rdmap_sq *sq, struct rdmap_wqe *wqe,
 	return set_length(wqe, length);
 }
 
-void rdmap_sq_import(struct rdmap_sq *sq)
+__flatten void rdmap_sq_import(struct rdmap_sq *sq)
 {
 	u32 head = sq->head, posted, full;
 
 	if (!sq->ring.shared)
 		return;
 	posted = rdmap_ring_head(&sq->ring);
-	/* Pairs with the release in complete_oldest(). */
+	/* Pairs with the release in free_oldest(). */
 	full = smp_load_acquire(&sq->tail) + sq->mask;
 	for (; (head & sq->mask) != posted && head != full; head++) {
 		struct rdmap_wqe *wqe = rdmap_sq_at(sq, head);
@@ -236,11 +234,16 @@ void rdmap_sq_import(struct rdmap_sq *sq)
 	smp_store_release(&sq->head, head);
 }
 
-static int complete_oldest(struct rdmap_qp *qp)
+static void free_oldest(struct rdmap_sq *sq)
 {
-	struct rdmap_sq *sq = &qp->sq;
-	const struct rdmap_wqe *wqe = rdmap_sq_at(sq, sq->tail);
-	bool reported = wqe->status || sq->signal_all || wqe->flags & IB_SEND_SIGNALED;
+	/* Pairs with the acquire of whoever fills the slot next. */
+	smp_store_release(&sq->tail, sq->tail + 1);
+	if (sq->ring.shared)
+		rdmap_ring_set_tail(&sq->ring, sq->tail);
+}
+
+static int report_oldest(struct rdmap_qp *qp, const struct rdmap_wqe *wqe)
+{
 	const struct ib_wc wc = {
 		.wr_id = wqe->wr_id,
 		.status = wqe->status,
@@ -251,10 +254,8 @@ static int complete_oldest(struct rdmap_qp *qp)
 	};
 
 	/* Whoever sees the completion must find the slot free, and may fill it at once. */
-	smp_store_release(&sq->tail, sq->tail + 1);
-	if (sq->ring.shared)
-		rdmap_ring_set_tail(&sq->ring, sq->tail);
-	return reported ? rdmap_cq_add(qp->ibqp.send_cq, &wc, false) : 0;
+	free_oldest(&qp->sq);
+	return rdmap_cq_add(qp->ibqp.send_cq, &wc, false);
 }
 
 int rdmap_sq_retire(struct rdmap_qp *qp, u64 sent)
@@ -267,7 +268,10 @@ int rdmap_sq_retire(struct rdmap_qp *qp, u64 sent)
 
 		if (wqe->status || wqe->awaits_response || wqe->end > sent)
 			break;
-		fault = complete_oldest(qp);
+		if (sq->signal_all || wqe->flags & IB_SEND_SIGNALED)
+			fault = report_oldest(qp, wqe);
+		else
+			free_oldest(sq);
 	}
 	return fault;
 }
@@ -282,7 +286,7 @@ void rdmap_sq_flush(struct rdmap_qp *qp)
 		struct rdmap_wqe *wqe = rdmap_sq_at(sq, sq->tail);
 
 		wqe->status = wqe->status ?: IB_WC_WR_FLUSH_ERR;
-		complete_oldest(qp);
+		report_oldest(qp, wqe);
 	}
 }
 

@@ -29,7 +29,8 @@ struct rdmap_stream *rdmap_stream_create(struct rdmap_qp *qp, const struct mpa_t
 	return stream;
 }
 
-void rdmap_stream_fail(struct rdmap_stream *stream, int fault, const struct rdmap_culprit *culprit)
+noinline void rdmap_stream_fail(struct rdmap_stream *stream, int fault,
+				const struct rdmap_culprit *culprit)
 {
 	if (stream->fault)
 		return;

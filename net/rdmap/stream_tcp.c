@@ -57,7 +57,7 @@ static bool send_batch(struct rdmap_stream *stream)
 	return more;
 }
 
-void rdmap_stream_send(struct rdmap_stream *stream)
+__flatten void rdmap_stream_send(struct rdmap_stream *stream)
 {
 	lockdep_assert_held(&stream->qp->mutex);
 	for (int i = 0; i < BATCHES_AT_ONCE; i++)
@@ -66,32 +66,59 @@ void rdmap_stream_send(struct rdmap_stream *stream)
 	queue_work(rdmap_wq, &stream->qp->work);
 }
 
-static int receive_skb(read_descriptor_t *reader, struct sk_buff *skb, unsigned int offset,
-		       size_t len)
+/* The bytes at @offset, as far as they follow without a break. */
+static struct mpa_bytes bytes_at(const struct sk_buff *skb, u32 offset)
 {
-	struct skb_seq_state walk;
+	while (offset >= skb_headlen(skb)) {
+		const struct skb_shared_info *rest = skb_shinfo(skb);
+
+		offset -= skb_headlen(skb);
+		for (const skb_frag_t *frag = rest->frags; frag < rest->frags + rest->nr_frags;
+		     frag++) {
+			if (offset < skb_frag_size(frag))
+				return (struct mpa_bytes) { skb_frag_address(frag) + offset,
+							    skb_frag_size(frag) - offset };
+			offset -= skb_frag_size(frag);
+		}
+		for (skb = rest->frag_list; offset >= skb->len; skb = skb->next)
+			offset -= skb->len;
+	}
+	return (struct mpa_bytes) { skb->data + offset, skb_headlen(skb) - offset };
+}
+
+static __flatten int receive_skb(read_descriptor_t *reader, struct sk_buff *skb,
+				 unsigned int offset, size_t len)
+{
+	struct rdmap_stream *stream = reader->arg.data;
+	bool going = skb_frags_readable(skb);
 	size_t used = 0;
 
-	skb_prepare_seq_read(skb, offset, offset + len, &walk);
-	while (reader->count && used < len) {
-		struct mpa_bytes in;
-		size_t size = min_t(size_t, skb_seq_read(used, &in.data, &walk), len - used);
+	while (going && used < len) {
+		struct mpa_bytes in = bytes_at(skb, offset + used);
+		size_t size = min(in.len, len - used);
 
 		in.len = size;
-		reader->count = size && rdmap_receive(reader->arg.data, &in);
+		going = rdmap_receive(stream, &in);
 		used += size - in.len;
 	}
-	skb_abort_seq_read(&walk);
+	/* This spares TCP a look at its empty queue. */
+	reader->count = going && !skb_queue_is_last(&stream->sock->sk->sk_receive_queue, skb);
 	return used;
+}
+
+/* MPA may hold the frame that was waiting, with nothing behind it in TCP. */
+static noinline bool retry_starved(struct rdmap_stream *stream)
+{
+	struct mpa_bytes nothing = {};
+
+	return rdmap_receive(stream, &nothing);
 }
 
 static void receive(struct rdmap_stream *stream)
 {
 	read_descriptor_t reader = { .arg.data = stream, .count = 1 };
-	struct mpa_bytes nothing = {};
 
-	/* MPA may hold the frame that was waiting, with nothing behind it in TCP. */
-	if (!stream->starved || rdmap_receive(stream, &nothing))
+	if (!stream->starved || retry_starved(stream))
 		tcp_read_sock(stream->sock->sk, &reader, receive_skb);
 	/* tcp_read_sock() would never get past it. */
 	if (tcp_sk(stream->sock->sk)->urg_data)
@@ -100,7 +127,7 @@ static void receive(struct rdmap_stream *stream)
 		queue_work(rdmap_wq, &stream->qp->work);
 }
 
-static void data_ready(struct sock *sk)
+static __flatten void data_ready(struct sock *sk)
 {
 	struct rdmap_stream *stream = sk->sk_user_data;
 	bool was_starved = stream->starved;

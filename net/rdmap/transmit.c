@@ -3,7 +3,8 @@
 #include "stream.h"
 
 /* Sends a message that fits one segment. */
-static int send_whole(struct rdmap_stream *stream, const struct ddp_unit *message, const void *body)
+static noinline int send_whole(struct rdmap_stream *stream, const struct ddp_unit *message,
+			       const void *body)
 {
 	u32 len;
 	u8 *room = ddp_tx_begin(&stream->tx, message, &len);
@@ -78,7 +79,7 @@ static int send_immediate(struct rdmap_stream *stream, const struct rdmap_wqe *w
 								   RDMAP_IMMEDIATE, &body);
 }
 
-static int send_write_and_immediate(struct rdmap_stream *stream, struct rdmap_wqe *wqe)
+static noinline int send_write_and_immediate(struct rdmap_stream *stream, struct rdmap_wqe *wqe)
 {
 	int err;
 
@@ -112,7 +113,7 @@ static int send_read(struct rdmap_stream *stream, struct rdmap_wqe *wqe)
 	return ask(stream, wqe, RDMAP_READ, &read);
 }
 
-static int send_atomic(struct rdmap_stream *stream, struct rdmap_wqe *wqe)
+static noinline int send_atomic(struct rdmap_stream *stream, struct rdmap_wqe *wqe)
 {
 	struct rdmap_atomic atomic = {
 		.id = cpu_to_be32(stream->asked_head),
@@ -229,7 +230,7 @@ static int answer_atomic(struct rdmap_stream *stream, const struct rdmap_atomic 
 }
 
 /* A request is checked and carried out in its turn, so all before it get their responses. */
-static void advance_responses(struct rdmap_stream *stream)
+static noinline void advance_responses(struct rdmap_stream *stream)
 {
 	const struct rdmap_request *request =
 		&stream->requests[stream->requests_tail & stream->requests_mask];
@@ -251,20 +252,23 @@ static void advance_responses(struct rdmap_stream *stream)
 	}
 }
 
-static bool send_queue_ready(const struct rdmap_stream *stream)
+static bool may_start(const struct rdmap_stream *stream, const struct rdmap_wqe *wqe)
 {
 	u32 unanswered = stream->asked_head - stream->asked_tail + stream->ready_unanswered;
-	const struct rdmap_sq *sq = &stream->qp->sq;
-	const struct rdmap_wqe *wqe = rdmap_sq_at(sq, sq->next);
 
-	if (sq->next == rdmap_sq_head(sq))
-		return false;
 	if (!unanswered)
 		return true;
 	/* A request that is known to be bad lets those before it finish. */
 	if (wqe->flags & IB_SEND_FENCE || wqe->status)
 		return false;
 	return !wqe->awaits_response || unanswered < stream->terms.ord;
+}
+
+static bool send_queue_ready(const struct rdmap_stream *stream)
+{
+	const struct rdmap_sq *sq = &stream->qp->sq;
+
+	return sq->next != rdmap_sq_head(sq) && may_start(stream, rdmap_sq_at(sq, sq->next));
 }
 
 static bool response_due(const struct rdmap_stream *stream)

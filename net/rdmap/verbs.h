@@ -37,6 +37,7 @@ struct rdmap_device {
 	struct list_head node;
 	struct xarray qps, regions;
 	u32 next_qp, next_region;
+	struct rdmap_region __rcu *newest[256];	/* a short cut past @regions */
 	atomic64_t counters[RDMAP_COUNTERS];
 };
 
@@ -94,7 +95,19 @@ int rdmap_region_invalidate(const struct ib_qp *qp, u32 stag, bool by_peer);
 int rdmap_gather(struct ib_pd *pd, const struct ib_sge *sge, u32 offset, void *to, u32 len);
 int rdmap_scatter(struct ib_pd *pd, const struct ib_sge *sge, u32 offset, const void *from,
 		  u32 len);
-u64 rdmap_sge_total(const struct ib_sge *sge, u32 count);
+
+/* Returns the length of the copy, which is what counts if a process can change @from. */
+static inline u64 rdmap_sge_copy(struct ib_sge *to, const struct ib_sge *from, u32 count)
+{
+	u64 total = 0;
+
+	for (; count; count--, to++, from++) {
+		*to = *from;
+		barrier();
+		total += to->length;
+	}
+	return total;
+}
 
 /* cq.c */
 struct rdmap_cq {

@@ -321,6 +321,7 @@ def test_our_srp_logs_in_over_it(a, lab, server):
             ln -s $store $group/lun/lun_0/store; ln -s $group/lun/lun_0 $group/acls/{acl}/lun_0/lun
             echo 1 >$group/enable; echo 5555 >target/srpt/discovery_auth/rdma_cm_port""", f"""
             echo 0 >target/srpt/discovery_auth/rdma_cm_port; group={port}/tpgt_1
+            echo 0 >$group/enable  # on iWARP, nothing else makes ib_srpt free its channels
             rm $group/acls/*/lun_0/lun; rmdir $group/acls/*/lun_0 $group/acls/*
             rm $group/lun/lun_0/store; rmdir $group/lun/lun_0 $group {port}
             rmdir target/core/fileio_0/disk"""):
