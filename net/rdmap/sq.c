@@ -187,14 +187,16 @@ static bool from_process(const struct rdmap_sq *sq, struct rdmap_wqe *wqe,
 {
 	u32 count = READ_ONCE(slot->dma.num_sge), length = READ_ONCE(slot->dma.length);
 
-	*wqe = (struct rdmap_wqe) {
-		.wr_id = slot->wr.wr_id,
-		.opcode = READ_ONCE(slot->wr.opcode),
-		.flags = READ_ONCE(slot->wr.send_flags),
-		.immediate = slot->wr.ex.imm_data,
-		.rkey = slot->wr.wr.rdma.rkey,
-		.remote_addr = slot->wr.wr.rdma.remote_addr,
-	};
+	wqe->wr_id = slot->wr.wr_id;
+	wqe->opcode = READ_ONCE(slot->wr.opcode);
+	wqe->flags = READ_ONCE(slot->wr.send_flags);
+	wqe->immediate = slot->wr.ex.imm_data;
+	wqe->rkey = slot->wr.wr.rdma.rkey;
+	wqe->remote_addr = slot->wr.wr.rdma.remote_addr;
+	wqe->status = IB_WC_SUCCESS;
+	wqe->vendor_err = 0;
+	wqe->length = 0;
+	wqe->awaits_response = false;
 	if (operation(wqe->opcode)->kernel_only)
 		return false;
 	if (wqe->opcode == IB_WR_LOCAL_INV)

@@ -7,6 +7,9 @@
 /* After this many batches a sender leaves the rest to the QP's work. */
 #define BATCHES_AT_ONCE	16
 
+/* Frames never change once built, so TCP need not copy them to compute a checksum. */
+#define SEND_FLAGS	(MSG_DONTWAIT | MSG_NOSIGNAL | MSG_SPLICE_PAGES | MSG_NO_SHARED_FRAGS)
+
 #define FIRST_REMINDER	(HZ / 4)
 #define LAST_REMINDER	(4 * HZ)
 
@@ -16,7 +19,7 @@ static bool push(struct rdmap_stream *stream)
 	struct mpa_tx *tx = &stream->tx.mpa;
 
 	while (tx->count) {
-		struct msghdr msg = { .msg_flags = MSG_DONTWAIT | MSG_NOSIGNAL | MSG_SPLICE_PAGES };
+		struct msghdr msg = { .msg_flags = SEND_FLAGS };
 		struct bio_vec *first = &tx->pieces[tx->first];
 		size_t size = tx->built - tx->sent;
 		int sent;
@@ -162,6 +165,8 @@ void rdmap_stream_start(struct rdmap_stream *stream, struct socket *sock,
 	lock_sock(sk);
 	stream->tcp_data_ready = sk->sk_data_ready;
 	stream->tcp_write_space = sk->sk_write_space;
+	/* Or TCP would return its memory allowance, and ask for it again, with each message. */
+	WRITE_ONCE(sk->sk_reserved_mem, SZ_16K);
 	sk->sk_user_data = stream;
 	WRITE_ONCE(sk->sk_data_ready, data_ready);
 	WRITE_ONCE(sk->sk_write_space, write_space);

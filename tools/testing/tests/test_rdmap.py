@@ -32,7 +32,7 @@ def on_both(lab, script):
 @pytest.fixture
 def a(lab):
     """Node a with rdmap, and node b with siw. Each device is iw0."""
-    on_both(lab, lambda node, kind: f"""set -e; modprobe {kind}
+    on_both(lab, lambda node, kind: f"""set -e; modprobe rdma_ucm; modprobe {kind}
         ip address add {ip6(node)}/64 dev eth0 nodad; rdma link add iw0 type {kind} netdev eth0""")
     yield lab["a"]
     on_both(lab, lambda node, kind: f"rmmod {kind} && ip address del {ip6(node)}/64 dev eth0")
@@ -135,6 +135,7 @@ def traffic(node):
 
 
 @DEBUG
+@pytest.mark.slow
 def test_beside_rxe_and_siw_and_removed_under_traffic(lab):
     a = lab["a"]
     # rdma_cm gives an address to the first device that fits.
