@@ -82,7 +82,7 @@ class Outcome:
 
     def goals(self) -> list[Goal]:
         goals = []
-        if (limit := self.row.baseline.limit if self.row.baseline else 1) is not None:
+        if (limit := (self.row.baseline or self.row).limit) is not None:
             goals.append(Goal(f"guest instructions, LinOF over {self.row.rival}",
                               self.ratio(INSTRUCTIONS), limit))
         if wanted := self.row.doorbells:

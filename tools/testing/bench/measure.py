@@ -16,6 +16,9 @@ from .rows import DISK, LUN_SIZE, POOLED_DISK, POOLED_LIFETIME_MS, SRP_OPTIONS, 
 NODES = ["linof={card}:linof", "intree={card}:intree", "peer=connectx:intree"]
 MEASURED = ("linof", "intree")
 
+# The outcomes of some rows, and the conditions under which they were measured.
+Results = tuple[list[Outcome], dict[str, object]]
+
 # The short run does this share of a row's count; the long run does both.
 SHORT_SHARE = 8
 
@@ -134,3 +137,8 @@ def running(rows: Sequence[Row]) -> Iterator[Bench]:
         if any(row.needs_disk for row in rows):
             bench.log_in(any(POOLED_DISK in row.command for row in rows))
         yield bench
+
+
+def measure(rows: Sequence[Row], rounds: int) -> Results:
+    with running(rows) as bench:
+        return [bench.measure(row, rounds) for row in rows], bench.conditions()

@@ -13,7 +13,7 @@ from lab.node import Node
 from lab.spec import Options
 
 from .figures import INSTRUCTIONS, Outcome, figures
-from .measure import MEASURED, Bench
+from .measure import MEASURED, Bench, Results
 from .rows import Baseline, Row
 
 NODES = ["linof=connectx:linof", "intree=connectx:intree", "ours=connectx:linof",
@@ -35,6 +35,19 @@ SET_UP_RIVALS = """
     until [ "$(cat /sys/class/net/ib1/operstate)" = up ]; do sleep 0.1; done
     ip neighbour flush all
 """
+
+
+def _row(name: str, unit: str, count: int, mode: str, limit: float, on_peer: bool) -> Row:
+    command = f"sdpconnect {mode} --bare -n {{count}} {{other}}"
+    return Row(name, unit, count, command, on_peer,
+               baseline=Baseline("TCP", f"{command} --tcp", limit))
+
+
+ROWS = [
+    _row("sdp-send", "MiB", 32, "client", 0.5, on_peer=False),
+    _row("sdp-receive", "MiB", 32, "client", 0.5, on_peer=True),
+    _row("sdp-round-trip", "round trip", 1000, "pingpong", 0.7, on_peer=False),
+]
 
 
 def _on_port_2(node: Node) -> str:
@@ -82,11 +95,6 @@ def running() -> Iterator[SdpBench]:
         yield SdpBench(lab)
 
 
-def is_of_sdp(row: Row) -> bool:
-    return row.name.startswith("sdp-")
-
-
-def measure(rows: Sequence[Row], rounds: int) -> tuple[list[Outcome], dict[str, object]]:
-    """The outcomes, and the conditions."""
+def measure(rows: Sequence[Row], rounds: int) -> Results:
     with running() as bench:
         return [each for row in rows for each in bench.compare(row, rounds)], bench.conditions()
