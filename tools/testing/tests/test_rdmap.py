@@ -97,12 +97,14 @@ def test_a_probe_of_siw_fails_and_says_why(a, lab):
     b, logged = lab["b"], a.mark_log()
     with puppet(b, f"listen {b.eth_ip} 7471", "accept 1 1 -", "event", "event") as serving:
         until_listening(b, 7471)
-        answers = puppet(a, f"connect {b.eth_ip} 7471 1 1 -", "event", "post add 0 0 8 1 0 0 0",
-                         "wc", "event").wait().stdout.split("\n")
+        # The empty Read waits until siw is fully up. A refusal before that can crash its kernel.
+        answers = puppet(a, f"connect {b.eth_ip} 7471 1 1 -", "event", "post read 0 0 0 1 0 0 0",
+                         "wc", "post add 0 0 8 1 0 0 0", "wc", "event").wait().stdout.split("\n")
         serving.wait()
+    assert answers[3].split()[0] == "0"
     # IBV_WC_REM_INV_REQ_ERR, with the Terminate as the vendor's code.
-    assert (answers[3].split()[0], answers[3].split()[5]) == ("9", str(0x0206))
-    assert answers[4].startswith("DISCONNECTED")
+    assert (answers[5].split()[0], answers[5].split()[5]) == ("9", str(0x0206))
+    assert answers[6].startswith("DISCONNECTED")
     assert "received Terminate 0/2/0x06: unexpected opcode; atomics" in logged()
 
 
