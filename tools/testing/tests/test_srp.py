@@ -165,6 +165,7 @@ def test_every_size_on_two_channels(a, lun):
         dd if={disk} of=/dev/null bs=4M count=1 iflag=direct status=none
         echo $(($(count) - before))""")
     assert requests == "1"
+    assert a.out(f"cat {queue}/device/iotmo_cnt") == "0x0", "a lost wake-up ends in a timeout"
 
 
 @MIXED

@@ -74,6 +74,7 @@ struct srp_receive {
 struct srp_cq {
 	struct ib_cq *cq;
 	bool armed;		/* cleared by the interrupt, without the lock */
+	bool was_armed;		/* when the present poll began */
 };
 
 /* What lasts from one login to the channel's close. */

@@ -422,12 +422,19 @@ static int poll_receives(struct srp_channel *ch, int budget)
 	return total;
 }
 
+/*
+ * An interrupt during a poll schedules no other. Its entries may be unread, and
+ * a card need not announce them twice, so that calls for a poll and not for arming.
+ */
 static void arm(struct srp_channel *ch, struct srp_cq *queue)
 {
 	int missed;
 
-	if (READ_ONCE(queue->armed))
+	if (queue->was_armed) {
+		if (!READ_ONCE(queue->armed))
+			irq_poll_sched(&ch->poll);
 		return;
+	}
 	WRITE_ONCE(queue->armed, true);
 	missed = ib_req_notify_cq(queue->cq,
 				  IB_CQ_NEXT_COMP | IB_CQ_REPORT_MISSED_EVENTS);
@@ -468,9 +475,15 @@ static bool chain_may_grow(const struct srp_traffic *traffic)
 static int serve(struct srp_channel *ch, int budget)
 {
 	struct srp_traffic *traffic = &ch->traffic;
-	/* What comes to a queue that is still armed brings its own interrupt. */
-	int received = READ_ONCE(ch->recv.armed) ? 0 : poll_receives(ch, budget);
+	int received;
 
+	/* Pairs with the interrupt's store: the entries behind it are read after these. */
+	ch->recv.was_armed = smp_load_acquire(&ch->recv.armed);
+	/* Likewise. */
+	ch->send.was_armed = smp_load_acquire(&ch->send.armed);
+
+	/* What comes to a queue that is still armed brings its own interrupt. */
+	received = ch->recv.was_armed ? 0 : poll_receives(ch, budget);
 	if (received && !chain_may_grow(traffic))
 		post(ch);
 	if (likely(!srp_channel_failed(ch))) {
