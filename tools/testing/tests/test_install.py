@@ -14,7 +14,7 @@ REPLACED = "ib_cm ib_ipoib ib_mthca ib_srp"
 def test_main_job_and_then_dkms_remove(lab):
     a, b = lab["a"], lab["b"]
     demo.main_job(lab)
-    a.run("modprobe -a ib_mthca rdmap")
+    a.run("modprobe -a ib_mthca ib_sdp rdmap")
 
     ours = {re.search(r"^obj-m\s*\+=\s*(\w+)", kbuild.read_text(), re.M)[1]
             for kbuild in product_kbuilds()}
