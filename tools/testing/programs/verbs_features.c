@@ -206,11 +206,11 @@ static void resize_cq(struct rig *rig)
 }
 
 /* Reads words from all over a region whose address and I/O address differ. */
-static void large_region(struct rig *rig)
+static void read_region_at(struct rig *rig, uint64_t displacement)
 {
 	const size_t size = 16 << 20, skip = 3 * PAGE + 24;
-	const uint64_t iova = 0x7700001000 + 24;
 	char *memory = map_memory(skip + size, PROT_READ | PROT_WRITE);
+	const uint64_t iova = (uintptr_t)memory + skip + displacement;
 	struct ibv_qp *qp = rc_loop(rig, NULL);
 	struct ibv_mr *mr;
 
@@ -226,6 +226,17 @@ static void large_region(struct rig *rig)
 	}
 	CHECK(reach(rig, IBV_WR_RDMA_READ, iova + size - 7, mr->rkey) == IBV_WC_REM_ACCESS_ERR);
 	CHECK(reach(rig, IBV_WR_RDMA_READ, iova - 1, mr->rkey) == IBV_WC_REM_ACCESS_ERR);
+}
+
+static void large_region(struct rig *rig)
+{
+	read_region_at(rig, 1ULL << 40);
+}
+
+/* Not for Linux 6.12's mlx4_ib, whose choice of page size overlooks the I/O address. */
+static void shifted_region(struct rig *rig)
+{
+	read_region_at(rig, (1ULL << 40) + PAGE);
 }
 
 static bool writable(struct rig *rig, char *memory, uint32_t rkey)
@@ -344,6 +355,7 @@ static void many_qps(struct rig *rig)
 static const struct verbs_case cases[] = {
 	CASE(query_qp), CASE(reuse_qp), CASE(drain_sq), CASE(qp_events), CASE(srq_events),
 	CASE(vectors), CASE(moderation), CASE(resize_cq), CASE(large_region), CASE(reregister),
+	CASE(shifted_region),
 	CASE(multicast), CASE(pinned_memory), CASE(many_qps),
 };
 

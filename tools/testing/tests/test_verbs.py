@@ -101,6 +101,11 @@ def test_feature_works_as_on_linux(lab, case):
 
 
 @MIXED
+def test_a_regions_pages_suit_its_remote_address(lab):
+    lab["a"].run("verbs_features shifted_region")
+
+
+@MIXED
 @pytest.mark.parametrize("case", REFUSALS)
 def test_bad_arguments_are_refused(lab, case):
     lab["a"].run(f"verbs_refusals {case}")
