@@ -9,6 +9,7 @@
 #include "core/model.h"
 #include "fabric/capture.h"
 #include "fabric/fault.h"
+#include "fabric/router.h"
 #include "fabric/switch.h"
 
 #define BLANKS " \t\r"
@@ -111,6 +112,18 @@ static bool add_switch(char **argument, FILE *reply)
 	return true;
 }
 
+static bool add_router(char **argument, FILE *reply)
+{
+	u64 ports;
+
+	if (!check_new_name(argument[0], reply))
+		return false;
+	if (!parse_number(argument[1], &ports) || ports < 2 || ports > ROUTER_MAX_PORTS)
+		return refuse(reply, "a router has 2 to %d ports", ROUTER_MAX_PORTS);
+	router_create(argument[0], ports);
+	return true;
+}
+
 static bool add_card(char **argument, FILE *reply)
 {
 	const struct card_model *model = card_model_find(argument[1]);
@@ -184,10 +197,23 @@ static bool list_ports(char **argument, FILE *reply)
 
 static bool set_capture(char **argument, FILE *reply)
 {
-	int error = is(argument[0], "stop") ? capture_stop() : capture_start(argument[0]);
+	int error = is(argument[0], "stop") ? capture_stop() : capture_start(argument[0], NULL);
 
 	if (error)
 		return refuse(reply, "capture %s: %s", argument[0], strerror(-error));
+	return true;
+}
+
+static bool capture_subnet(char **argument, FILE *reply)
+{
+	struct port *port = parse_port(argument[0], reply);
+	int error;
+
+	if (!port)
+		return false;
+	error = capture_start(argument[1], port_manager(port));
+	if (error)
+		return refuse(reply, "capture %s: %s", argument[1], strerror(-error));
 	return true;
 }
 
@@ -351,11 +377,13 @@ static bool list_commands(char **argument, FILE *reply);
 
 static const struct command commands[] = {
 	{ "switch", "switch NAME PORTS", 2, 2, false, add_switch },
+	{ "router", "router NAME PORTS", 2, 2, false, add_router },
 	{ "card", "card NAME MODEL SOCKET", 3, 3, true, add_card },
 	{ "cable", "cable NAME:PORT NAME:PORT", 2, 2, false, add_cable },
 	{ "link", "link NAME:PORT up|down", 2, 2, false, set_link },
 	{ "ports", "ports", 0, 0, false, list_ports },
 	{ "capture", "capture FILE|stop", 1, 1, true, set_capture },
+	{ "capture-subnet", "capture-subnet NAME:PORT FILE", 2, 2, true, capture_subnet },
 	{ "violations", "violations", 0, 0, false, list_violations },
 	{ "stats", "stats NAME", 1, 1, false, list_stats },
 	{ "trace", "trace NAME FILE|stop", 2, 2, true, set_trace },

@@ -18,6 +18,7 @@ struct port;
 enum node_type {
 	NODE_ADAPTER = 1,
 	NODE_SWITCH = 2,
+	NODE_ROUTER = 3,
 };
 
 struct counter {

@@ -86,3 +86,41 @@ enum mad_result port_process_mad(struct port *port, bool check_mkey, const u8 *r
 	put_be16(response + MAD_STATUS, status);
 	return MAD_ANSWERED;
 }
+
+bool mad_admitted(struct port *port, const struct packet *packet)
+{
+	if (packet->opcode != (SERVICE_UD | SEND_ONLY) || packet->payload_length != MAD_SIZE)
+		return false;
+	if (is_smp(packet->payload))
+		return packet->qpn == 0 && packet->vl == VL_MANAGEMENT;
+	return packet->qpn == 1 && packet->qkey == QKEY_GSI &&
+	       port_find_pkey(port_manager(port), packet->pkey) >= 0;
+}
+
+bool mad_answer(struct port *port, const struct packet *request, struct packet *response, u8 *mad)
+{
+	struct port *manager = port_manager(port);
+
+	if (port_process_mad(port, true, request->payload, mad) != MAD_ANSWERED)
+		return false;
+	*response = *request;
+	response->slid = manager->set.lid;
+	response->dlid = request->slid;
+	memcpy(response->sgid, request->dgid, GID_SIZE);
+	memcpy(response->dgid, request->sgid, GID_SIZE);
+	response->source_qpn = request->qpn;
+	response->qpn = request->source_qpn;
+	if (request->qpn)
+		response->pkey = port_pkey(manager, port_find_pkey(manager, request->pkey));
+	response->payload = mad;
+	response->hops = 0;
+	return true;
+}
+
+bool smp_turn_around(struct port *port, u8 *smp)
+{
+	if (port_process_mad(port, true, smp, smp) != MAD_ANSWERED)
+		return false;
+	put_be16(smp + MAD_STATUS, get_be16(smp + MAD_STATUS) | SMP_RETURNING);
+	return true;
+}

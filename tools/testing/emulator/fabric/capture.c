@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Each packet is wrapped in an ERF record, which every version of Wireshark takes. */
 #include <errno.h>
+#include <stdlib.h>
 #include <time.h>
 
 #include "fabric/capture.h"
@@ -32,19 +33,39 @@ struct erf_header {
 	u16 wire_length;
 };
 
-static FILE *file;
-static int write_error;
+struct capture {
+	LIST_ENTRY(capture) link;
+	const struct port *member;	/* of the one subnet that is wanted, or NULL */
+	FILE *file;
+	int error;
+	struct work flusher;
+};
+
+static LIST_HEAD(, capture) captures;
 
 /* Once a turn, so that the file can be read while it grows. */
 static void flush(struct work *work)
 {
-	if ((fflush(file) || ferror(file)) && !write_error)
-		write_error = -errno;
+	struct capture *capture = container_of(work, struct capture, flusher);
+
+	if ((fflush(capture->file) || ferror(capture->file)) && !capture->error)
+		capture->error = -errno;
 }
 
-static struct work flusher = { .run = flush };
+static int end_capture(struct capture *capture)
+{
+	int error;
 
-int capture_start(const char *path)
+	work_cancel(&capture->flusher);
+	flush(&capture->flusher);
+	fclose(capture->file);
+	error = capture->error;
+	LIST_REMOVE(capture, link);
+	free(capture);
+	return error;
+}
+
+int capture_start(const char *path, const struct port *member)
 {
 	const struct pcap_header header = {
 		.magic = PCAP_MAGIC_NANOSECONDS,
@@ -53,33 +74,38 @@ int capture_start(const char *path)
 		.longest_record = UINT16_MAX,
 		.link_type = PCAP_LINK_ERF,
 	};
-	FILE *opened = fopen(path, "we");
+	FILE *file = fopen(path, "we");
+	struct capture *capture;
 
-	if (!opened)
+	if (!file)
 		return -errno;
-	capture_stop();
-	file = opened;
+	LIST_FOREACH(capture, &captures, link)
+		if (capture->member == member)
+			break;
+	if (capture)
+		end_capture(capture);
+
+	capture = allocate(sizeof(*capture));
+	*capture = (struct capture){ .member = member, .file = file, .flusher.run = flush };
+	LIST_INSERT_HEAD(&captures, capture, link);
 	fwrite(&header, sizeof(header), 1, file);
-	flush(&flusher);
-	return write_error ? capture_stop() : 0;
+	flush(&capture->flusher);
+	return capture->error ? end_capture(capture) : 0;
 }
 
 int capture_stop(void)
 {
-	int error;
+	struct capture *next;
+	int error = 0;
 
-	if (!file)
-		return 0;
-	work_cancel(&flusher);
-	flush(&flusher);
-	fclose(file);
-	file = NULL;
-	error = write_error;
-	write_error = 0;
+	for (struct capture *capture = LIST_FIRST(&captures); capture; capture = next) {
+		next = LIST_NEXT(capture, link);
+		error = end_capture(capture) ?: error;
+	}
 	return error;
 }
 
-static void write_record(const u8 *wire, size_t length)
+static void write_record(FILE *file, const u8 *wire, size_t length)
 {
 	struct erf_header erf = {
 		.type = ERF_TYPE_INFINIBAND,
@@ -103,15 +129,21 @@ static void write_record(const u8 *wire, size_t length)
 	fwrite(wire, length, 1, file);
 }
 
-void capture_packet(const struct packet *packet)
+void capture_packet(struct port *sender, const struct packet *packet)
 {
+	u64 prefix = port_manager(sender)->set.gid_prefix;
+	struct capture *capture;
 	u8 wire[PACKET_MAX];
-	size_t length;
+	size_t length = 0;
 
-	if (!file)
-		return;
-	length = packet_encode(packet, wire);
-	packet_seal(wire, length);
-	write_record(wire, length);
-	work_queue(&flusher);
+	LIST_FOREACH(capture, &captures, link) {
+		if (capture->member && capture->member->set.gid_prefix != prefix)
+			continue;
+		if (!length) {
+			length = packet_encode(packet, wire);
+			packet_seal(wire, length);
+		}
+		write_record(capture->file, wire, length);
+		work_queue(&capture->flusher);
+	}
 }

@@ -105,7 +105,7 @@ void link_send(struct port *port, const struct packet *packet)
 	}
 	++*port->node->packets_sent;
 	if (!packet->hops) {
-		capture_packet(packet);
+		capture_packet(port, packet);
 		copies = apply_faults(port->node, packet);
 	}
 	while (copies--)
@@ -115,7 +115,7 @@ void link_send(struct port *port, const struct packet *packet)
 void link_loop_back(struct port *port, const struct packet *packet)
 {
 	++*port->node->packets_sent;
-	capture_packet(packet);
+	capture_packet(port, packet);
 	enqueue(port, packet, true);
 }
 

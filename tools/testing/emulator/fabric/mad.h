@@ -99,6 +99,13 @@ struct port *mad_port(const struct mad_call *call, unsigned int number);
 /* Addresses @packet as one that carries @mad on QP0. */
 void smp_packet(struct packet *packet, u16 slid, u16 dlid, const u8 *mad);
 
+/* Whether @packet is a MAD, on the QP and with the keys that its class calls for. */
+bool mad_admitted(struct port *port, const struct packet *packet);
+/* Serves a MAD that came by LID. False if it gets no @response, whose payload is @mad. */
+bool mad_answer(struct port *port, const struct packet *request, struct packet *response, u8 *mad);
+/* Serves a directed-route SMP, in place. False if it gets no response. */
+bool smp_turn_around(struct port *port, u8 *smp);
+
 /* Resets port->set.info. */
 void port_info_reset(struct port *port);
 

@@ -1,7 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 #include "fabric/mad.h"
 
-#define GID_PREFIX_DEFAULT 0xfe80000000000000ULL
 #define PKEY_FULL_MEMBER 0x8000
 #define VL_CAP_EIGHT 4
 

@@ -9,6 +9,7 @@
 #define PORT_MAX_PKEYS 128
 #define PORT_MAX_GUIDS 32
 #define GID_SIZE 16
+#define GID_PREFIX_DEFAULT 0xfe80000000000000ULL
 
 /* PortInfo:CapabilityMask */
 #define PORT_CAP_IS_SM			BIT(1)

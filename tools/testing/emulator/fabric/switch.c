@@ -163,14 +163,6 @@ static void route_returning(struct port *manager, u8 *smp, u8 hops)
 		send_smp_by_lid(manager, get_be16(smp + SMP_DR_SLID), smp, hops);
 }
 
-static bool turn_around(struct port *from, u8 *smp)
-{
-	if (port_process_mad(from, true, smp, smp) != MAD_ANSWERED)
-		return false;
-	put_be16(smp + MAD_STATUS, get_be16(smp + MAD_STATUS) | SMP_RETURNING);
-	return true;
-}
-
 static void route_outbound(struct port *from, const struct packet *packet, u8 *smp)
 {
 	u8 hop = smp[SMP_HOP_POINTER], count = smp[SMP_HOP_COUNT];
@@ -178,7 +170,7 @@ static void route_outbound(struct port *from, const struct packet *packet, u8 *s
 	struct port *manager = port_manager(from);
 
 	if (hop > count) {
-		if (turn_around(from, smp))
+		if (smp_turn_around(from, smp))
 			send_smp_by_lid(manager, packet->slid, smp, 0);
 		return;
 	}
@@ -190,7 +182,7 @@ static void route_outbound(struct port *from, const struct packet *packet, u8 *s
 		send_smp_by_port(manager, smp[SMP_INITIAL_PATH + hop], smp, packet->hops);
 	else if (final_lid != LID_PERMISSIVE && !port_has_lid(manager, final_lid))
 		send_smp_by_lid(manager, final_lid, smp, packet->hops);
-	else if (turn_around(from, smp))
+	else if (smp_turn_around(from, smp))
 		route_returning(manager, smp, 0);
 }
 
@@ -207,43 +199,17 @@ static void receive_directed(struct port *from, const struct packet *packet)
 		route_outbound(from, packet, smp);
 }
 
-static void answer_by_lid(struct port *from, const struct packet *request)
-{
-	struct port *manager = port_manager(from);
-	struct packet response = *request;
-	u8 mad[MAD_SIZE];
-
-	if (port_process_mad(from, true, request->payload, mad) != MAD_ANSWERED)
-		return;
-	response.slid = manager->set.lid;
-	response.dlid = request->slid;
-	memcpy(response.sgid, request->dgid, GID_SIZE);
-	memcpy(response.dgid, request->sgid, GID_SIZE);
-	response.source_qpn = request->qpn;
-	response.qpn = request->source_qpn;
-	if (request->qpn)
-		response.pkey = port_pkey(manager, port_find_pkey(manager, request->pkey));
-	response.payload = mad;
-	response.hops = 0;
-	forward_unicast(manager, &response);
-}
-
 static void receive_mad(struct port *from, const struct packet *packet)
 {
-	bool on_qp0 = packet->qpn == 0 && packet->vl == VL_MANAGEMENT;
-	bool on_qp1 = packet->qpn == 1 && packet->qkey == QKEY_GSI &&
-		      port_find_pkey(port_manager(from), packet->pkey) >= 0;
-	u8 class;
+	struct packet response;
+	u8 mad[MAD_SIZE];
 
-	if (packet->opcode != (SERVICE_UD | SEND_ONLY) || packet->payload_length != MAD_SIZE)
+	if (!mad_admitted(from, packet))
 		return;
-	class = packet->payload[MAD_CLASS];
-	if (class == CLASS_SUBNET_DIRECTED) {
-		if (on_qp0)
-			receive_directed(from, packet);
-	} else if (class == CLASS_SUBNET ? on_qp0 : on_qp1) {
-		answer_by_lid(from, packet);
-	}
+	if (packet->payload[MAD_CLASS] == CLASS_SUBNET_DIRECTED)
+		receive_directed(from, packet);
+	else if (mad_answer(from, packet, &response, mad))
+		forward_unicast(port_manager(from), &response);
 }
 
 static void receive(struct port *from, const struct packet *packet)

@@ -29,6 +29,7 @@ TEST(commands_build_a_fabric_however_they_are_typed)
 	check_reply("link t:1 Down", "ok\n");
 	check_reply("ports", "s:4 Down 0\nt:1 Down 0\nok\n");
 	check_reply("stats s", "packets_sent 0\npackets_received 0\nok\n");
+	check_reply("router r 2", "ok\n");
 	check_reply("fault drop 0.5% CM 7", "ok\n");
 	check_reply("fault duplicate 10 7", "ok\n");
 }
@@ -38,6 +39,7 @@ TEST(commands_say_what_is_wrong)
 	check_reply("switch s 4", "ok\n");
 	check_reply("switch s 4", "error there is already a node named s\n");
 	check_reply("switch t 255", "error a switch has 1 to 254 ports\n");
+	check_reply("router r 1", "error a router has 2 to 254 ports\n");
 	check_reply("switch t", "error usage: switch NAME PORTS\n");
 	check_reply("ports s", "error usage: ports\n");
 	check_reply("cable s:1 s:1", "error a cable needs two different ports\n");
