@@ -4,6 +4,7 @@ import argparse
 import contextlib
 import functools
 import os
+import re
 import shlex
 import signal
 import subprocess
@@ -13,9 +14,10 @@ import tty
 from collections.abc import Callable, Iterator
 from pathlib import Path
 
-from . import build, frames, kernels, root
+from . import build, frames, kernels, root, topology
 from .lab import RUN, Lab, is_up
 from .node import Node
+from .overview import Overview, census
 from .report import LabError, say
 from .spec import CARDS, STACKS, Options
 
@@ -23,7 +25,8 @@ Arguments = argparse.Namespace
 
 
 def _boot(args: Arguments, wait: bool) -> Lab:
-    options = Options(args.kernel, args.append, args.bare, args.dkms, tuple(args.count))
+    options = Options(args.kernel, args.append, args.bare, args.dkms, tuple(args.count),
+                      topology=args.topology, places=tuple(args.place))
     return Lab.up(args.nodes, options, wait)
 
 
@@ -113,11 +116,18 @@ def lun(args: Arguments) -> None:
     print(Lab().serve_lun(args.node, args.size))
 
 
+def _port(lab: Lab, word: str) -> str:
+    """NODE or NODE:PORT as the emulator has it. A description may hold colons too."""
+    match = re.fullmatch(r"(.*)(:\d+)", word)
+    if not match or lab.topology.find(word):
+        return lab.locate(word)
+    return lab.locate(match[1]) + match[2]
+
+
 def link(args: Arguments) -> None:
     """pull or plug a node's cables, or one of them"""
     lab = Lab()
-    lab[args.end.partition(":")[0]]
-    lab.fabric.link(args.end, args.state)
+    lab.fabric.link(_port(lab, args.end), args.state)
 
 
 def fault(args: Arguments) -> None:
@@ -128,32 +138,40 @@ def fault(args: Arguments) -> None:
 
 def capture(args: Arguments) -> None:
     """write the fabric's packets to a file that tshark reads"""
+    lab = Lab()
     if args.file == "stop":
-        Lab().fabric.ask("capture stop")
+        lab.fabric.ask("capture stop")
+    elif args.subnet:
+        port = _port(lab, args.subnet)
+        cabled = (name for name in lab.fabric.ports() if name.startswith(f"{port}:"))
+        lab.fabric.start_capture(Path(args.file), next(cabled, port))
     else:
-        Lab().fabric.start_capture(Path(args.file))
+        lab.fabric.start_capture(Path(args.file))
 
 
 def stats(args: Arguments) -> None:
     """print a card's counts of doorbells, interrupts and commands"""
     lab = Lab()
-    for key, count in lab.fabric.stats(lab[args.node].name).items():
+    for key, count in lab.fabric.stats(lab.locate(args.node)).items():
         print(key, count)
 
 
-def status(_: Arguments) -> None:
-    """show the nodes and their ports"""
+def status(args: Arguments) -> None:
+    """show the nodes, the subnets and the links that are not Active"""
     lab = Lab()
-    ports = lab.fabric.ports() if lab.carded else {}
-    for node in lab.nodes:
-        print(f"{node.name}: card {node.spec.card}, stack {node.spec.stack}, "
-              f"kernel {node.spec.kernel}")
-        for port, (state, lid) in ports.items():
-            if port.startswith(f"{node.name}:"):
-                print(f"  port {port.partition(':')[2]}: {state}, LID {lid}")
+    if args.dot:
+        return print(*Overview(lab).dot(), sep="\n")
+    print(*Overview(lab).lines(), sep="\n")
     for problem in lab.new_problems():
         print(problem)
     print(f"logs: {RUN}")
+
+
+def check_topology(args: Arguments) -> None:
+    """check a file for --topology, and boot nothing"""
+    fabric = topology.parse(topology.read(args.file), args.file)
+    for number, ends in enumerate(fabric.subnets, 1):
+        print(f"subnet {number}: {census(fabric, ends)}")
 
 
 def tool(args: Arguments) -> int:
@@ -185,6 +203,11 @@ def _add_boot_arguments(parser: argparse.ArgumentParser) -> None:
                         help="add to the kernels' command lines")
     parser.add_argument("--count", action="append", default=[], metavar="NAME",
                         help="give the node one processor, and count its instructions")
+    parser.add_argument("--topology", default="", metavar="FILE",
+                        help="build the fabric that ibnetdiscover printed, or an example: "
+                             f"{', '.join(topology.examples())}, fat-tree:NODES")
+    parser.add_argument("--place", action="append", default=[], metavar="NAME=WHERE",
+                        help="put the node in the place of the Ca with that description or GUID")
 
 
 FAULTS = """\
@@ -222,9 +245,13 @@ def _parser() -> argparse.ArgumentParser:
     pull.add_argument("end", metavar="NODE[:PORT]")
     pull.add_argument("state", choices=["down", "up"], type=str.lower)
     add("fault", fault, epilog=FAULTS).add_argument("words", nargs="+", metavar="FAULT")
-    add("capture", capture).add_argument("file", metavar="FILE|stop")
+    record = add("capture", capture)
+    record.add_argument("file", metavar="FILE|stop")
+    record.add_argument("--subnet", metavar="NODE[:PORT]", help="only the packets of its subnet")
     add("stats", stats, "node")
-    add("status", status)
+    add("status", status).add_argument("--dot", action="store_true",
+                                       help="draw the fabric, in Graphviz's language")
+    add("topology", check_topology, "file")
     add("down", down)
     add("tool", tool).add_argument("command", nargs=argparse.REMAINDER)
     make = add("build", build_part)

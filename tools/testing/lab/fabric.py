@@ -8,10 +8,9 @@ from pathlib import Path
 from . import root
 from .report import LabError
 from .spec import NodeSpec
+from .topology import SWITCH, SWITCH_PORTS, one_switch
 
 SOCKET = "fabric.control"
-SWITCH = "sw-1"  # no node can have this name
-SWITCH_PORTS = 24
 
 
 class Fabric:
@@ -41,14 +40,24 @@ class Fabric:
         with socket.socket(socket.AF_UNIX) as link:
             return not link.connect_ex(str(self.socket))
 
+    def _add_cards(self, nodes: Sequence[NodeSpec]) -> None:
+        for node in nodes:
+            self.ask(f"card {node.name} {node.card} {node.name}.card")
+
     def wire(self, nodes: Sequence[NodeSpec]) -> None:
         """Makes each node's card, and cables all of its ports to one switch."""
         self.ask(f"switch {SWITCH} {SWITCH_PORTS}")
-        switch_ports = iter(range(1, SWITCH_PORTS + 1))
-        for node in nodes:
-            self.ask(f"card {node.name} {node.card} {node.name}.card")
-            for port in range(1, node.ports + 1):
-                self.ask(f"cable {node.name}:{port} {SWITCH}:{next(switch_ports)}")
+        self._add_cards(nodes)
+        for number, port in one_switch(nodes).devices[SWITCH].ports.items():
+            if port.peer:
+                self.ask(f"cable {port.peer} {SWITCH}:{number}")
+
+    def wire_topology(self, nodes: Sequence[NodeSpec], file: Path, places: dict[str, str]) -> None:
+        """Builds the fabric of a file, with each node's card in the place of one of its Cas."""
+        self._add_cards(nodes)
+        for name, place in places.items():
+            self.ask(f"place {name} {place}")
+        self.ask(f"topology {root.host_path(file)}")
 
     def link(self, end: str, state: str) -> None:
         """Plugs (up) or pulls (down) the cable at NODE:PORT, or all of NODE's."""
@@ -60,15 +69,29 @@ class Fabric:
         """The state and LID of each cabled port, by NAME:PORT."""
         return {port: (state, lid) for port, state, lid in map(str.split, self.ask("ports"))}
 
+    def rates(self) -> dict[str, str]:
+        """The width and speed of each cabled port's link, as in 4xQDR."""
+        return {port: rate for port, _, rate in map(str.split, self.ask("cables"))}
+
+    def is_active(self) -> bool:
+        return self.ask("inactive") == ["0"]
+
+    def usage(self) -> dict[str, int]:
+        """What the emulator has cost so far."""
+        return {key: int(count) for key, count in map(str.split, self.ask("usage"))}
+
     def stats(self, node: str) -> dict[str, int]:
         return {key: int(count) for key, count in map(str.split, self.ask(f"stats {node}"))}
 
-    def start_capture(self, file: Path) -> None:
-        self.ask(f"capture {root.host_path(file)}")
+    def start_capture(self, file: Path, subnet: str = "") -> None:
+        """`subnet` is NODE:PORT, for the packets of that port's subnet alone."""
+        request = f"capture-subnet {subnet}" if subnet else "capture"
+        self.ask(f"{request} {root.host_path(file)}")
 
     @contextlib.contextmanager
-    def capture(self, file: Path) -> Iterator[None]:
-        self.start_capture(file)
+    def capture(self, file: Path, subnet: str = "") -> Iterator[None]:
+        """Its end ends all captures."""
+        self.start_capture(file, subnet)
         try:
             yield
         finally:

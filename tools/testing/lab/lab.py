@@ -12,7 +12,7 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import IO
 
-from . import build, qemu, root
+from . import build, placement, qemu, root, subnets, topology
 from .cache import CACHE, TREE, lock, try_lock
 from .fabric import SOCKET, Fabric
 from .node import Node
@@ -21,11 +21,14 @@ from .spec import NodeSpec, Options, parse_nodes
 
 RUN = TREE / "run"
 DETACHED = RUN / "detached"
+TOPOLOGY = RUN / "topology"
 MACHINE_LOCK = CACHE / "lab.lock"
 # Held for as long as any process of this checkout's lab exists.
 ALIVE_LOCK = TREE / "lab.lock"
 
 BOOT_SECONDS = 600
+SWEEP_SECONDS = 120
+SWEEP_SECONDS_PER_PORT = 0.1
 
 # What udev does on a real machine.
 LOAD_DRIVERS = """
@@ -72,7 +75,23 @@ def _plan(specs: Sequence[NodeSpec], options: Options) -> dict[str, object]:
         processes.append(process(spec.name, argv, f"{spec.name}.eth",
                                  *(["wired"] if spec.has_card else [])))
     return {"nodes": {spec.name: dataclasses.asdict(spec) for spec in specs},
-            "processes": processes}
+            "bare": options.bare, "processes": processes}
+
+
+def _plan_fabric(specs: Sequence[NodeSpec], options: Options, text: bytes) -> dict[str, object]:
+    """Refuses a bad topology before anything is built or booted."""
+    guests = [spec for spec in specs if spec.has_card]
+    if not options.topology:
+        if options.places:
+            raise LabError("--place needs --topology")
+        return {"places": {guest.name: guest.name for guest in guests}, "topology": None}
+    if not guests:
+        raise LabError("--topology needs a node with a card")
+    fabric = topology.parse(text, options.topology)
+    places = placement.place(fabric, guests, options.places)
+    if not options.bare:
+        subnets.check_managed(fabric, subnets.find(fabric, places))
+    return {"places": places, "topology": [fabric.listing, fabric.source]}
 
 
 def _take_machine(wait: bool) -> IO[bytes]:
@@ -107,10 +126,16 @@ class Lab:
         if not supervisor and not is_up():
             raise LabError("no lab is running; start one with "
                            "./iblab up a=connectx:linof b=connectx:intree")
-        specs = json.loads((RUN / "plan.json").read_text())["nodes"].values()
+        plan = json.loads((RUN / "plan.json").read_text())
+        specs = plan["nodes"].values()
         self.nodes = [Node(NodeSpec(**spec), number, RUN) for number, spec in enumerate(specs, 1)]
         self.carded = [node for node in self.nodes if node.spec.has_card]
         self.fabric = Fabric(RUN)
+        self.bare: bool = plan["bare"]
+        self.places: placement.Places = plan["places"]
+        self.topology = (topology.Topology(*plan["topology"]) if plan["topology"] else
+                         topology.one_switch([node.spec for node in self.carded]))
+        self.subnets = subnets.find(self.topology, self.places)
         self._supervisor = supervisor
 
     @classmethod
@@ -118,9 +143,10 @@ class Lab:
         """Boots a lab that ends with this process at the latest, unless it is detached."""
         specs = parse_nodes(nodes, options)
         root.check_host()
-        lab = cls(_supervise(_plan(specs, options), wait))
+        text = topology.read(options.topology) if options.topology else b""
+        lab = cls(_supervise(_plan_fabric(specs, options, text) | _plan(specs, options), wait))
         try:
-            lab._boot()
+            lab._boot(text)
             if not options.bare:
                 lab._bring_up()
         except BaseException as error:
@@ -137,6 +163,15 @@ class Lab:
                 return node
         raise LabError(f"there is no node {name!r}; the nodes are " +
                        ", ".join(node.name for node in self.nodes))
+
+    def locate(self, word: str) -> str:
+        """The emulator's name for a guest, or for a node of the topology by any of its names."""
+        found = [device.name for device in self.topology.find(word)]
+        if not found or any(node.name == word for node in self.nodes):
+            return self[word].name
+        if len(found) > 1:
+            raise LabError(f"{len(found)} nodes are called {word!r}; name one, such as {found[0]}")
+        return next((guest for guest, place in self.places.items() if place == found[0]), found[0])
 
     def __enter__(self) -> "Lab":
         return self
@@ -158,12 +193,20 @@ class Lab:
                 raise LabError(f"waited in vain for {what}; the logs are in {RUN}")
             time.sleep(0.05)
 
-    def _boot(self) -> None:
+    def _wire(self, topology_text: bytes) -> None:
+        self.wait_for("the emulator", self.fabric.answers)
+        cards = [node.spec for node in self.carded]
+        if topology_text:
+            TOPOLOGY.write_bytes(topology_text)
+            self.fabric.wire_topology(cards, TOPOLOGY, self.places)
+        else:
+            self.fabric.wire(cards)
+        (RUN / "wired").touch()
+
+    def _boot(self, topology_text: bytes) -> None:
         say("booting " + ", ".join(node.name for node in self.nodes))
         if self.carded:
-            self.wait_for("the emulator", self.fabric.answers)
-            self.fabric.wire([node.spec for node in self.carded])
-            (RUN / "wired").touch()
+            self._wire(topology_text)
         for node in self.nodes:
             self.wait_for(f"{node.name} to boot", node.answers, BOOT_SECONDS)
         self._on_each(self.nodes, lambda node:
@@ -177,15 +220,26 @@ class Lab:
         self._on_each(self.nodes, lambda _: LOAD_DRIVERS)
         if not self.carded:
             return
-        say(f"starting OpenSM on {self.carded[-1].name}")
-        self.carded[-1].run("start-opensm")
+        self.start_managers()
         self.wait_active()
-        self._on_each(self.carded, lambda node: f"start-ib0 {node.ip}")
+        self._on_each(self.carded, lambda node: f"start-ib0 {node.ip} {self._interface(node)}")
+
+    def _interface(self, node: Node) -> str:
+        """IPoIB's name for the node's first port with a cable."""
+        return f"ib{min(self.topology.devices[self.places[node.name]].ports) - 1}"
+
+    def start_managers(self) -> None:
+        """Starts an OpenSM in each subnet."""
+        for node in self.carded if self.topology.source else []:
+            subnets.configure(node, self.topology, self.subnets, self.places[node.name])
+        say("starting OpenSM on " + ", ".join(subnet.manager for subnet in self.subnets))
+        for job in [self[subnet.manager].start(subnet.start_command) for subnet in self.subnets]:
+            job.wait()
 
     def wait_active(self) -> None:
         """Waits until each cabled port is Active."""
-        self.wait_for("the ports to become Active", lambda: all(
-            state == "Active" for state, _ in self.fabric.ports().values()))
+        self.wait_for("the ports to become Active", self.fabric.is_active,
+                      SWEEP_SECONDS + SWEEP_SECONDS_PER_PORT * len(self.topology.subnet_of))
 
     def serve_lun(self, name: str, size: str) -> str:
         """Serves a new scratch LUN to all nodes. Returns the add_target string of port 1."""

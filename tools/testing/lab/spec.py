@@ -43,6 +43,8 @@ class Options:
     dkms: bool = False             # install LinOF with dkms instead of building it incrementally
     counted: tuple[str, ...] = ()  # nodes with one processor, whose instructions are counted
     memory_mib: int = 1024
+    topology: str = ""             # a file that ibnetdiscover wrote, or an example's name
+    places: tuple[str, ...] = ()   # NODE=WHERE, for the Ca of the topology that a node replaces
 
 
 def _choice(what: str, value: str, known: Sequence[str]) -> str:

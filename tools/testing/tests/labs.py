@@ -9,6 +9,9 @@ ALONE = pytest.mark.lab("a=connectx:linof", bare=True)
 PAIR = pytest.mark.lab("a=connectx:linof b=connectx:linof")  # for slow tests only
 # Our stack on a Tavor (a) and on a mem-free card (c), beside an in-tree peer (b).
 INFINIHOST = pytest.mark.lab("a=infinihost:linof c=infinihost3-ex:linof b=infinihost3-lx:intree")
+# a and b in different subnets: see tools/testing/topologies. TWO_ROUTERS is for slow tests only.
+ROUTED = pytest.mark.lab("a=connectx:linof b=connectx:intree", topology="routed")
+TWO_ROUTERS = pytest.mark.lab("a=connectx:linof b=connectx:intree", topology="two-routers")
 # The next three are for slow tests only.
 INFINIHOST_DEBUG = pytest.mark.lab("a=infinihost:linof:debug c=infinihost3-ex:linof:debug "
                                    "b=infinihost3-lx:intree")

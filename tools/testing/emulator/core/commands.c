@@ -7,10 +7,12 @@
 
 #include "core/control.h"
 #include "core/model.h"
+#include "core/report.h"
 #include "fabric/capture.h"
 #include "fabric/fault.h"
 #include "fabric/router.h"
 #include "fabric/switch.h"
+#include "topology/topology.h"
 
 #define BLANKS " \t\r"
 #define MAX_ARGUMENTS 4
@@ -63,7 +65,7 @@ static struct node *parse_card(const char *name, FILE *reply)
 {
 	struct node *node = parse_node(name, reply);
 
-	if (!node || node->type == NODE_ADAPTER)
+	if (!node || node->is_card)
 		return node;
 	refuse(reply, "%s is not a card", name);
 	return NULL;
@@ -100,28 +102,53 @@ static bool check_new_name(const char *name, FILE *reply)
 	return true;
 }
 
-static bool add_switch(char **argument, FILE *reply)
+static bool add_node(const char *kind, unsigned int least_ports,
+		     struct node *(*create)(const char *, unsigned int), char **argument, FILE *reply)
 {
 	u64 ports;
 
 	if (!check_new_name(argument[0], reply))
 		return false;
-	if (!parse_number(argument[1], &ports) || !ports || ports > SWITCH_MAX_PORTS)
-		return refuse(reply, "a switch has 1 to %d ports", SWITCH_MAX_PORTS);
-	switch_create(argument[0], ports);
+	if (!parse_number(argument[1], &ports) || ports < least_ports || ports > NODE_MAX_PORTS)
+		return refuse(reply, "a %s has %u to %d ports", kind, least_ports, NODE_MAX_PORTS);
+	create(argument[0], ports);
 	return true;
+}
+
+static bool add_switch(char **argument, FILE *reply)
+{
+	return add_node("switch", 1, switch_create, argument, reply);
 }
 
 static bool add_router(char **argument, FILE *reply)
 {
-	u64 ports;
+	return add_node("router", 2, router_create, argument, reply);
+}
 
-	if (!check_new_name(argument[0], reply))
+static bool set_place(char **argument, FILE *reply)
+{
+	struct node *card = parse_card(argument[0], reply);
+
+	if (!card)
 		return false;
-	if (!parse_number(argument[1], &ports) || ports < 2 || ports > ROUTER_MAX_PORTS)
-		return refuse(reply, "a router has 2 to %d ports", ROUTER_MAX_PORTS);
-	router_create(argument[0], ports);
+	if (strlen(argument[1]) >= sizeof(card->place))
+		return refuse(reply, "a name has at most %d bytes", NODE_NAME_SIZE - 1);
+	snprintf(card->place, sizeof(card->place), "%s", argument[1]);
 	return true;
+}
+
+static bool add_topology(char **argument, FILE *reply)
+{
+	struct topology_error error;
+	struct topology *topology = topology_read(argument[0], &error);
+	bool built = topology && topology_build(topology, &error);
+
+	topology_free(topology);
+	if (built)
+		return true;
+	fputs("error ", reply);
+	topology_print_error(&error, argument[0], reply);
+	return false;
 }
 
 static bool add_card(char **argument, FILE *reply)
@@ -172,26 +199,6 @@ static bool set_link(char **argument, FILE *reply)
 	if (!is(argument[1], "up") && !is(argument[1], "down"))
 		return refuse(reply, "a link is `up` or `down`, not `%s`", argument[1]);
 	port_set_cut(port, is(argument[1], "down"));
-	return true;
-}
-
-static bool list_ports(char **argument, FILE *reply)
-{
-	static const char * const states[] = {
-		[PORT_DOWN] = "Down", [PORT_INIT] = "Init",
-		[PORT_ARMED] = "Armed", [PORT_ACTIVE] = "Active",
-	};
-	struct node *node;
-
-	STAILQ_FOREACH(node, &all_nodes, link) {
-		for (unsigned int number = 1; number <= node->port_count; number++) {
-			struct port *port = node_port(node, number);
-
-			if (port->peer)
-				fprintf(reply, "%s:%u %s %u\n", node->name, number,
-					states[port->state], port_manager(port)->set.lid);
-		}
-	}
 	return true;
 }
 
@@ -380,8 +387,13 @@ static const struct command commands[] = {
 	{ "router", "router NAME PORTS", 2, 2, false, add_router },
 	{ "card", "card NAME MODEL SOCKET", 3, 3, true, add_card },
 	{ "cable", "cable NAME:PORT NAME:PORT", 2, 2, false, add_cable },
+	{ "place", "place CARD NAME", 2, 2, false, set_place },
+	{ "topology", "topology FILE", 1, 1, true, add_topology },
 	{ "link", "link NAME:PORT up|down", 2, 2, false, set_link },
-	{ "ports", "ports", 0, 0, false, list_ports },
+	{ "ports", "ports", 0, 0, false, report_ports },
+	{ "cables", "cables", 0, 0, false, report_cables },
+	{ "inactive", "inactive", 0, 0, false, report_inactive },
+	{ "usage", "usage", 0, 0, false, report_usage },
 	{ "capture", "capture FILE|stop", 1, 1, true, set_capture },
 	{ "capture-subnet", "capture-subnet NAME:PORT FILE", 2, 2, true, capture_subnet },
 	{ "violations", "violations", 0, 0, false, list_violations },

@@ -7,10 +7,13 @@
 #include "core/control.h"
 #include "core/loop.h"
 #include "fabric/capture.h"
+#include "topology/topology.h"
 
 static const char usage[] =
 	"usage: ibemu CONTROL_SOCKET\n"
-	"Emulates an InfiniBand fabric, at first empty. Send `help` to the socket for commands.\n";
+	"       ibemu --check TOPOLOGY\n"
+	"Emulates an InfiniBand fabric, at first empty. Send `help` to the socket for commands.\n"
+	"--check only reads a file that ibnetdiscover wrote, and lists its nodes and cables.\n";
 
 static bool stopping;
 
@@ -35,6 +38,20 @@ static void watch_signals(void)
 	watch_start(&watch);
 }
 
+static int check(const char *path)
+{
+	struct topology_error error;
+	struct topology *topology = topology_read(path, &error);
+
+	if (!topology) {
+		topology_print_error(&error, path, stderr);
+		return 1;
+	}
+	topology_print(topology, stdout);
+	topology_free(topology);
+	return 0;
+}
+
 int main(int argc, char **argv)
 {
 	int error;
@@ -43,6 +60,8 @@ int main(int argc, char **argv)
 		fputs(usage, stdout);
 		return 0;
 	}
+	if (argc == 3 && !strcmp(argv[1], "--check"))
+		return check(argv[2]);
 	if (argc != 2 || argv[1][0] == '-') {
 		fputs(usage, stderr);
 		return 2;

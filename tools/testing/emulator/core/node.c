@@ -1,4 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
+#include <err.h>
+#include <search.h>
 #include <stdarg.h>
 
 #include "core/node.h"
@@ -11,6 +13,13 @@ struct node_list all_nodes = STAILQ_HEAD_INITIALIZER(all_nodes);
 static char violations[VIOLATIONS_KEPT][320];
 static u64 violation_count;
 
+static void *nodes_by_name;
+
+static int compare_names(const void *a, const void *b)
+{
+	return strcmp(a, b);
+}
+
 void node_add(struct node *node, const char *name)
 {
 	snprintf(node->name, sizeof(node->name), "%s", name);
@@ -18,16 +27,15 @@ void node_add(struct node *node, const char *name)
 	node->packets_sent = node_counter(node, "packets_sent");
 	node->packets_received = node_counter(node, "packets_received");
 	STAILQ_INSERT_TAIL(&all_nodes, node, link);
+	if (!tsearch(node->name, &nodes_by_name, compare_names))
+		errx(1, "out of memory");
 }
 
 struct node *node_find(const char *name)
 {
-	struct node *node;
+	char **found = tfind(name, &nodes_by_name, compare_names);
 
-	STAILQ_FOREACH(node, &all_nodes, link)
-		if (!strcmp(node->name, name))
-			return node;
-	return NULL;
+	return found ? container_of(*found, struct node, name) : NULL;
 }
 
 u64 *node_counter(struct node *node, const char *name)

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* What the user sees of a card or switch: its name, counters and violations. */
+/* What the user sees of a node: its name, counters and violations. */
 #ifndef IBEMU_NODE_H
 #define IBEMU_NODE_H
 
@@ -9,6 +9,9 @@
 
 #define NODE_NAME_SIZE 32
 #define NODE_DESCRIPTION_SIZE 64
+#define NODE_MAX_PORTS 254
+/* No real vendor's ID, or tools would ask for that vendor's attributes. */
+#define VENDOR_NONE 0x020000
 
 struct mad_call;
 struct packet;
@@ -68,11 +71,15 @@ struct node {
 	enum node_type type;
 	const struct node_ops *ops;
 	const struct node_identity *identity;
-	u64 guid;		/* an adapter's port N has guid + N */
+	u64 guid;
 	u64 system_guid;
 	/* NodeDescription, padded with zeroes. A card model may overwrite it. */
 	char description[NODE_DESCRIPTION_SIZE];
 	unsigned int port_count;
+	unsigned int listed_ports;	/* in NodeInfo: a topology may leave out a card's second */
+	bool enhanced_port_0;
+	bool is_card;
+	char place[NODE_NAME_SIZE];	/* the node of the next topology that this card replaces */
 	struct port *ports;	/* indexed by number; only a switch uses [0] */
 	/* Open and line-buffered while `trace` is on: a card model writes to it. */
 	FILE *trace;

@@ -92,6 +92,7 @@ struct mad_call {
 u16 sma_serve(const struct mad_call *call);
 u16 pma_serve(const struct mad_call *call);
 u16 port_info_serve(const struct mad_call *call);
+u16 fdr10_serve(const struct mad_call *call);
 
 /* The port that a MAD means by @number, or NULL. On an adapter, 0 is the port of arrival. */
 struct port *mad_port(const struct mad_call *call, unsigned int number);

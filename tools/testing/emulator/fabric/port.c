@@ -28,7 +28,7 @@ static void port_reset(struct port *port)
 		.neighbor_mtu = MTU_2048,
 		.vl_cap = VL_CAP_EIGHT,
 		.pkeys = { PKEY_DEFAULT },
-		.guids = { node->guid + (node->type == NODE_SWITCH ? 0 : port->number) },
+		.guids = { port->guid },
 	};
 	port_info_reset(port);
 }
@@ -50,11 +50,15 @@ void node_init(struct node *node, const char *name, unsigned int port_count)
 	node->guid = (u64)node->identity->vendor_id << 40 | 3ULL << 32 | ++serial << 8;
 	node->system_guid = node->guid;
 	node->port_count = port_count;
+	node->listed_ports = port_count;
 	node->ports = allocate((port_count + 1) * sizeof(*node->ports));
 	for (unsigned int number = 0; number <= port_count; number++)
 		node->ports[number] = (struct port){
 			.node = node,
 			.number = number,
+			.guid = node->guid + (node->type == NODE_SWITCH ? 0 : number),
+			.best_rate = RATE_DEFAULT,
+			.rate = RATE_DEFAULT,
 			.state = PORT_DOWN,
 		};
 	node_reset(node);
@@ -88,7 +92,7 @@ static void train(struct port *port)
 		return;
 	if (!willing(port) || !willing(port->peer))
 		set_both_ends(port, PORT_DOWN);
-	else if (port->state == PORT_DOWN)
+	else if (port->state == PORT_DOWN && rate_negotiate(port))
 		set_both_ends(port, PORT_INIT);
 }
 
@@ -123,6 +127,11 @@ void port_set_disabled(struct port *port, bool disabled)
 {
 	port->disabled = disabled;
 	train(port);
+}
+
+u32 port_capabilities(const struct port *port)
+{
+	return port->set.capabilities | rate_capabilities(port);
 }
 
 void port_set_capabilities(struct port *port, u32 capabilities)

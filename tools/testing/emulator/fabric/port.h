@@ -5,6 +5,7 @@
 
 #include "core/loop.h"
 #include "core/node.h"
+#include "fabric/rate.h"
 
 #define PORT_MAX_PKEYS 128
 #define PORT_MAX_GUIDS 32
@@ -81,6 +82,8 @@ struct port_settings {
 	u16 pkey_violations;
 	u16 mkey_violations;
 	enum mtu neighbor_mtu;
+	u32 disabled_widths;	/* a bit for each enum link_width */
+	u32 disabled_speeds;
 	u16 pkeys[PORT_MAX_PKEYS];
 	u64 guids[PORT_MAX_GUIDS];
 	/* Kept for the subnet manager to read back, without effect on traffic. */
@@ -92,6 +95,9 @@ struct port_settings {
 struct port {
 	struct node *node;
 	unsigned int number;
+	u64 guid;
+	struct link_rate best_rate;
+	struct link_rate rate;	/* since the last training */
 	enum port_state state;
 	struct port_settings set;
 
@@ -121,6 +127,8 @@ struct port *node_port(struct node *node, unsigned int number);
 
 /* The firmware's INIT_PORT and CLOSE_PORT. */
 void port_set_open(struct port *port, bool open);
+/* What PortInfo says: port->set.capabilities, and those that follow from the rates. */
+u32 port_capabilities(const struct port *port);
 /* Replaces the whole CapabilityMask, and tells the subnet manager by trap 144. */
 void port_set_capabilities(struct port *port, u32 capabilities);
 

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-/* The PortInfo attribute (volume 1, section 14.2.5.6). Every link is 4X QDR. */
+/* The PortInfo attribute (volume 1, section 14.2.5.6). rate.c has the widths and speeds. */
 #include "fabric/mad.h"
 
 /* Byte offsets. Where two names are joined, the first is in the upper bits. */
@@ -11,13 +11,9 @@ enum {
 	CAPABILITIES = 20,
 	MKEY_LEASE = 26,
 	LOCAL_PORT = 28,
-	WIDTH_ENABLED = 29,
-	WIDTH_SUPPORTED = 30,
-	WIDTH_ACTIVE = 31,
 	SPEED_SUPPORTED_STATE = 32,
 	PHYSICAL_DOWN_DEFAULT = 33,
 	PROTECTION_LMC = 34,
-	SPEED_ACTIVE_ENABLED = 35,
 	NEIGHBOR_MTU_SM_SL = 36,
 	VL_CAP = 37,
 	VL_HIGH_LIMIT = 38,
@@ -35,10 +31,6 @@ enum {
 	ERROR_THRESHOLDS = 53,
 };
 
-#define WIDTHS_1X_4X 3
-#define WIDTH_4X 2
-#define SPEEDS_UP_TO_QDR 7
-#define SPEED_QDR 4
 #define PHYSICAL_POLLING 2
 #define PHYSICAL_DISABLED 3
 #define PHYSICAL_LINK_UP 5
@@ -53,9 +45,7 @@ static const struct kept_field {
 } kept_fields[] = {
 	{ MKEY_LEASE, 0xff, 0, 0 },
 	{ MKEY_LEASE + 1, 0xff, 0, 0 },
-	{ WIDTH_ENABLED, 0xff, WIDTHS_1X_4X, WIDTHS_1X_4X },
 	{ PHYSICAL_DOWN_DEFAULT, 0x0f, PHYSICAL_POLLING, 0x03 },
-	{ SPEED_ACTIVE_ENABLED, 0x0f, SPEEDS_UP_TO_QDR, SPEEDS_UP_TO_QDR },
 	{ VL_HIGH_LIMIT, 0xff, 0, 0 },
 	{ STALL_LIFETIME, 0xff, 0, 0 },
 	{ OPERATIONAL_VLS, 0xf0, 0x10, 0x70 },
@@ -90,16 +80,14 @@ static u8 physical_state(const struct port *port)
 static void get_link(const struct port *port, u8 *out)
 {
 	memcpy(out, port->set.info, PORT_INFO_SIZE);
-	out[WIDTH_SUPPORTED] = WIDTHS_1X_4X;
-	out[WIDTH_ACTIVE] = WIDTH_4X;
-	out[SPEED_SUPPORTED_STATE] = SPEEDS_UP_TO_QDR << 4 | port->state;
+	out[SPEED_SUPPORTED_STATE] = port->state;
 	out[PHYSICAL_DOWN_DEFAULT] |= physical_state(port) << 4;
-	out[SPEED_ACTIVE_ENABLED] |= SPEED_QDR << 4;
 	out[NEIGHBOR_MTU_SM_SL] = MIN(port->set.neighbor_mtu, port->set.mtu_cap) << 4;
 	out[VL_CAP] = port->set.vl_cap << 4;
 	out[ARBITRATION_HIGH_CAP] = PORT_ARBITRATION_ENTRIES;
 	out[ARBITRATION_LOW_CAP] = PORT_ARBITRATION_ENTRIES;
 	out[MTU_CAP] = port->set.mtu_cap;
+	rate_get(port, out);
 }
 
 static void get_endpoint(const struct port *port, bool hide_mkey, u8 *out)
@@ -110,7 +98,7 @@ static void get_endpoint(const struct port *port, bool hide_mkey, u8 *out)
 	put_be64(out + GID_PREFIX, set->gid_prefix);
 	put_be16(out + LID, set->lid);
 	put_be16(out + SM_LID, set->sm_lid);
-	put_be32(out + CAPABILITIES, set->capabilities);
+	put_be32(out + CAPABILITIES, port_capabilities(port));
 	out[PROTECTION_LMC] = set->mkey_protection << 6 | set->lmc;
 	out[NEIGHBOR_MTU_SM_SL] |= set->sm_sl;
 	put_be16(out + MKEY_VIOLATIONS, set->mkey_violations);
@@ -156,6 +144,7 @@ static u16 set_link(struct port *port, const u8 *in)
 		return MAD_BAD_VALUE;
 	if (mtu)
 		port->set.neighbor_mtu = mtu;
+	rate_set(port, in);
 
 	if (physical)
 		port_set_disabled(port, physical == PHYSICAL_DISABLED);

@@ -163,9 +163,8 @@ static const struct node_ops router_ops = {
 	.send_trap = end_port_send_trap,
 };
 
-/* No real vendor's, as with the switch. */
 static const struct node_identity router_identity = {
-	.vendor_id = 0x020000,
+	.vendor_id = VENDOR_NONE,
 	.device_id = 2,
 	.revision = 1,
 	.pkeys = 32,

@@ -5,8 +5,6 @@
 
 #include "fabric/port.h"
 
-#define ROUTER_MAX_PORTS 254
-
 struct node *router_create(const char *name, unsigned int port_count);
 
 #endif

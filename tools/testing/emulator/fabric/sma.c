@@ -21,10 +21,10 @@ static u16 node_info(const struct mad_call *call)
 	out[0] = 1;	/* base version */
 	out[1] = 1;	/* class version */
 	out[2] = node->type;
-	out[3] = node->port_count;
+	out[3] = node->listed_ports;
 	put_be64(out + 4, node->system_guid);
 	put_be64(out + 12, node->guid);
-	put_be64(out + 20, call->arrival->set.guids[0]);
+	put_be64(out + 20, port_manager(call->arrival)->guid);
 	put_be16(out + 28, node->identity->pkeys);
 	put_be16(out + 30, node->identity->device_id);
 	put_be32(out + 32, node->identity->revision);
@@ -120,6 +120,8 @@ u16 sma_serve(const struct mad_call *call)
 		return sl_to_vl(call);
 	case ATTRIBUTE_VL_ARBITRATION:
 		return vl_arbitration(call);
+	case ATTRIBUTE_MELLANOX_PORT_INFO:
+		return fdr10_serve(call);
 	default:
 		return ops->serve_attribute ? ops->serve_attribute(call) : MAD_BAD_ATTRIBUTE;
 	}

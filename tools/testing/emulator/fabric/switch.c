@@ -14,6 +14,8 @@
 #define INFO_MULTICAST_CAP 4
 #define INFO_LINEAR_TOP 6
 #define INFO_LIFETIME 11
+#define INFO_ABILITIES 16
+#define ENHANCED_PORT_0 0x08
 #define LIFETIME_MASK 0xf8
 #define PORT_STATE_CHANGE 0x04
 
@@ -23,7 +25,7 @@ struct fabric_switch {
 	u8 lifetime;
 	bool port_state_change;
 	u8 linear[LID_FIRST_MULTICAST];
-	u16 multicast[MULTICAST_LIDS][howmany(SWITCH_MAX_PORTS + 1, PORTS_PER_MASK)];
+	u16 multicast[MULTICAST_LIDS][howmany(NODE_MAX_PORTS + 1, PORTS_PER_MASK)];
 };
 
 static struct fabric_switch *switch_of(struct port *port)
@@ -45,6 +47,7 @@ static u16 switch_info(struct fabric_switch *sw, const struct mad_call *call)
 	put_be16(call->out + INFO_MULTICAST_CAP, MULTICAST_LIDS);
 	put_be16(call->out + INFO_LINEAR_TOP, sw->linear_top);
 	call->out[INFO_LIFETIME] = sw->lifetime | (sw->port_state_change ? PORT_STATE_CHANGE : 0);
+	call->out[INFO_ABILITIES] = sw->node.enhanced_port_0 ? ENHANCED_PORT_0 : 0;
 	return MAD_OK;
 }
 
@@ -243,9 +246,8 @@ static const struct node_ops switch_ops = {
 	.serve_attribute = serve_attribute,
 };
 
-/* No real vendor's, or tools would ask for that vendor's attributes. */
 static const struct node_identity switch_identity = {
-	.vendor_id = 0x020000,
+	.vendor_id = VENDOR_NONE,
 	.device_id = 1,
 	.revision = 1,
 	.pkeys = 8,

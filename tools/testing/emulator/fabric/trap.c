@@ -20,7 +20,7 @@ static void put_notice(u8 *notice, const struct port *port)
 	} else {
 		notice[0] = NOTICE_GENERIC | NOTICE_INFORMATION;
 		put_be16(notice + 12, port->set.lid);
-		put_be32(notice + 16, port->set.capabilities);
+		put_be32(notice + 16, port_capabilities(port));
 	}
 }
 

@@ -154,17 +154,10 @@ static void send_trap(struct port *port, const u8 *mad)
 	link_loop_back_unseen(port, &packet);
 }
 
-/* Drivers ask a QDR port whether it is really FDR10. All zeroes says no. */
-static u16 serve_attribute(const struct mad_call *call)
-{
-	return call->attribute == ATTRIBUTE_MELLANOX_PORT_INFO ? MAD_OK : MAD_BAD_ATTRIBUTE;
-}
-
 static const struct node_ops adapter_node_ops = {
 	.receive = receive,
 	.port_changed = port_changed,
 	.send_trap = send_trap,
-	.serve_attribute = serve_attribute,
 };
 
 void adapter_init(struct adapter *adapter, const char *name, unsigned int port_count,
@@ -174,6 +167,7 @@ void adapter_init(struct adapter *adapter, const char *name, unsigned int port_c
 
 	adapter->ops = ops;
 	node->type = NODE_ADAPTER;
+	node->is_card = true;
 	node->ops = &adapter_node_ops;
 	node->identity = identity;
 	node_init(node, name, port_count);
