@@ -86,7 +86,7 @@ static void set_both_ends(struct port *port, enum port_state state)
 	port_set_state(port->peer, state);
 }
 
-static void train(struct port *port)
+void port_train(struct port *port)
 {
 	if (!port->peer)
 		return;
@@ -100,33 +100,33 @@ void port_retrain(struct port *port)
 {
 	if (port->peer)
 		set_both_ends(port, PORT_DOWN);
-	train(port);
+	port_train(port);
 }
 
 void port_connect(struct port *a, struct port *b)
 {
 	a->peer = b;
 	b->peer = a;
-	train(a);
+	port_train(a);
 }
 
 void port_set_open(struct port *port, bool open)
 {
 	port->open = open;
-	train(port);
+	port_train(port);
 }
 
 void port_set_cut(struct port *port, bool cut)
 {
 	port->cut = cut;
 	port->peer->cut = cut;
-	train(port);
+	port_train(port);
 }
 
 void port_set_disabled(struct port *port, bool disabled)
 {
 	port->disabled = disabled;
-	train(port);
+	port_train(port);
 }
 
 u32 port_capabilities(const struct port *port)

@@ -139,6 +139,8 @@ void port_connect(struct port *a, struct port *b);
 void port_set_cut(struct port *port, bool cut);
 void port_set_disabled(struct port *port, bool disabled);
 void port_set_state(struct port *port, enum port_state state);
+/* Brings the link up or down, as its two ends now allow. */
+void port_train(struct port *port);
 /* Takes the link down, and lets it come up again if it can. */
 void port_retrain(struct port *port);
 

@@ -152,6 +152,8 @@ static u16 set_link(struct port *port, const u8 *in)
 		port_retrain(port);
 	else if (state)
 		port_set_state(port, state);
+	else
+		port_train(port);
 	return MAD_OK;
 }
 

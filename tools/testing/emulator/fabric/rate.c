@@ -8,6 +8,7 @@ enum {
 	WIDTH_ACTIVE = 31,
 	SPEED_SUPPORTED_STATE = 32,
 	SPEED_ACTIVE_ENABLED = 35,
+	XDR_FIELDS = 56,
 	CAPABILITIES_2 = 60,
 	EXTENDED_ACTIVE_SUPPORTED = 62,
 	EXTENDED_ENABLED = 63,
@@ -22,12 +23,16 @@ enum {
 
 #define EXTENDED_MASK 0x1f
 #define EXTENDED_NONE 30
+#define XDR_ACTIVE 0x20
+#define XDR_SUPPORTED 0x08
+#define XDR_ENABLED 0x01
 
 #define CAP_EXTENDED_SPEEDS BIT(14)
 #define CAP_SECOND_MASK BIT(15)
 #define CAP2_2X BIT(4)
 #define CAP2_HDR BIT(5)
 #define CAP2_NDR BIT(10)
+#define CAP2_XDR (BIT(11) | BIT(12))
 
 /*
  * A set of widths or speeds has BIT(value) for each. These tables give each
@@ -42,6 +47,7 @@ static const u8 basic_codes[CODES] = { [SPEED_SDR] = 1, [SPEED_DDR] = 2, [SPEED_
 static const u8 fdr10_codes[CODES] = { [SPEED_FDR10] = 1 };
 static const u8 extended_codes[CODES] = {
 	[SPEED_FDR] = 1, [SPEED_EDR] = 2, [SPEED_HDR] = 4, [SPEED_NDR] = 8,
+	[SPEED_XDR] = 8,	/* it shows here as NDR, and is enabled with that */
 };
 
 static u8 encode(const u8 *codes, u32 set)
@@ -127,7 +133,7 @@ static u16 second_capabilities(const struct port *manager)
 
 	spoken_for(manager, &width, &speed);
 	return (width & BIT(WIDTH_2X) ? CAP2_2X : 0) | (speed & BIT(SPEED_HDR) ? CAP2_HDR : 0) |
-	       (speed & BIT(SPEED_NDR) ? CAP2_NDR : 0);
+	       (speed & BIT(SPEED_NDR) ? CAP2_NDR : 0) | (speed & BIT(SPEED_XDR) ? CAP2_XDR : 0);
 }
 
 u32 rate_capabilities(const struct port *manager)
@@ -154,6 +160,9 @@ void rate_get(const struct port *port, u8 *out)
 	if (extended)
 		out[EXTENDED_ENABLED] = encode(extended_codes, enabled_speeds(port)) ?:
 					EXTENDED_NONE;
+	out[XDR_FIELDS] = (port->rate.speed == SPEED_XDR ? XDR_ACTIVE : 0) |
+			  (speeds(port) & BIT(SPEED_XDR) ? XDR_SUPPORTED : 0) |
+			  (enabled_speeds(port) & BIT(SPEED_XDR) ? XDR_ENABLED : 0);
 	if (!port->number || port->node->type != NODE_SWITCH)
 		put_be16(out + CAPABILITIES_2, second_capabilities(port));
 }

@@ -26,6 +26,7 @@ enum link_speed {
 	SPEED_EDR,
 	SPEED_HDR,
 	SPEED_NDR,
+	SPEED_XDR,
 	LINK_SPEEDS
 };
 
@@ -47,7 +48,7 @@ static inline const char *width_name(enum link_width width)
 static inline const char *speed_name(enum link_speed speed)
 {
 	static const char * const names[LINK_SPEEDS] = {
-		"SDR", "DDR", "QDR", "FDR10", "FDR", "EDR", "HDR", "NDR",
+		"SDR", "DDR", "QDR", "FDR10", "FDR", "EDR", "HDR", "NDR", "XDR",
 	};
 
 	return names[speed];

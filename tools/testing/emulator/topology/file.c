@@ -35,6 +35,8 @@ static void print_port(const struct topology_port *port, unsigned int number, FI
 	if (port->peer)
 		fprintf(out, " %s:%u %s%s", port->peer->name, port->peer_port,
 			width_name(port->rate.width), speed_name(port->rate.speed));
+	if (port->lowered)
+		fprintf(out, " lowered %u", port->line);
 	fputc('\n', out);
 }
 

@@ -11,18 +11,18 @@ struct guid_use {
 	unsigned int line;
 };
 
-static bool agree_on_rate(struct topology_port *port, const struct topology_port *other,
-			  struct topology_error *error)
+/* A link that trained again while it was being scanned has two rates. It gets the lesser. */
+static void agree_on_rate(struct topology_port *port, const struct topology_port *other)
 {
-	if (!port->has_rate)
+	struct link_rate said = port->rate;
+
+	if (!port->has_rate) {
 		port->rate = other->has_rate ? other->rate : RATE_DEFAULT;
-	else if (other->has_rate && (port->rate.width != other->rate.width ||
-				     port->rate.speed != other->rate.speed))
-		return topology_fail(error, port->line, "the cable is %s%s here, but %s%s on line %u",
-				     width_name(port->rate.width), speed_name(port->rate.speed),
-				     width_name(other->rate.width), speed_name(other->rate.speed),
-				     other->line);
-	return true;
+	} else if (other->has_rate) {
+		port->rate.width = MIN(said.width, other->rate.width);
+		port->rate.speed = MIN(said.speed, other->rate.speed);
+		port->lowered = port->rate.width != said.width || port->rate.speed != said.speed;
+	}
 }
 
 static bool agree_on_guid(struct topology_node *node, unsigned int number,
@@ -67,7 +67,8 @@ static bool link_port(struct topology *topology, struct topology_node *node, uns
 				     port->peer_port, peer->name, other->line, other->peer_port,
 				     other->peer_name);
 	port->peer = peer;
-	return agree_on_rate(port, other, error) && agree_on_guid(node, number, other, error);
+	agree_on_rate(port, other);
+	return agree_on_guid(node, number, other, error);
 }
 
 static int compare_guids(const void *a, const void *b)

@@ -143,37 +143,52 @@ static bool read_address(struct parser *parser, struct span text, struct topolog
 	return true;
 }
 
-static bool decode_rate(struct span word, struct link_rate *rate)
+static bool decode_speed(struct span word, enum link_speed *speed)
 {
-	for (rate->width = 0; rate->width < LINK_WIDTHS; rate->width++)
-		if (scan_prefix(&word, width_name(rate->width)))
-			break;
-	for (rate->speed = 0; rate->speed < LINK_SPEEDS; rate->speed++)
-		if (span_is(word, speed_name(rate->speed)))
-			break;
-	return rate->width < LINK_WIDTHS && rate->speed < LINK_SPEEDS;
+	struct span name = { word.at, word.at };
+
+	while (name.end < word.end && isalnum((unsigned char)*name.end))
+		name.end++;
+	for (*speed = 0; *speed < LINK_SPEEDS; ++*speed)
+		if (span_is(name, speed_name(*speed)))
+			return true;
+	return false;
 }
 
-/* ibnetdiscover writes question marks for a width that it does not know. */
+static bool take_width(struct span *word, enum link_width *width)
+{
+	for (*width = 0; *width < LINK_WIDTHS; ++*width)
+		if (scan_prefix(word, width_name(*width)))
+			return true;
+	return false;
+}
+
+/* ibnetdiscover writes question marks for a width or speed that it does not know. */
 static bool looks_like_rate(struct span word)
 {
 	u64 lanes;
 
-	return scan_prefix(&word, "??") ||
-	       (scan_number(&word, 10, UINT64_MAX, &lanes) && lanes && scan_char(&word, 'x'));
+	if (scan_prefix(&word, "??"))
+		return true;
+	return scan_number(&word, 10, UINT64_MAX, &lanes) && lanes && scan_char(&word, 'x') &&
+	       !scan_at_end(&word);
 }
 
+/* Takes 4xQDR and 4x QDR. Other words are the user's remarks. */
 static bool read_rate(struct parser *parser, struct span text, struct topology_port *port)
 {
 	while (!scan_at_end(&text)) {
-		struct span word = scan_word(&text);
+		struct span word = scan_word(&text), speed = word, following = text;
+		struct link_rate rate;
 
-		if (!looks_like_rate(word))
-			continue;
-		if (!decode_rate(word, &port->rate))
-			return fail(parser, "`%.*s` is no rate; write 1x, 2x, 4x, 8x or 12x, then SDR, DDR, QDR, FDR10, FDR, EDR, HDR or NDR, as in 4xQDR",
+		if (take_width(&speed, &rate.width) &&
+		    decode_speed(scan_at_end(&speed) ? scan_word(&following) : speed, &rate.speed)) {
+			port->rate = rate;
+			port->has_rate = true;
+		} else if (looks_like_rate(word)) {
+			return fail(parser, "`%.*s` is no rate; write 1x, 2x, 4x, 8x or 12x, then SDR, DDR, QDR, FDR10, FDR, EDR, HDR, NDR or XDR, as in 4xQDR",
 				    (int)MIN(span_length(word), 20), word.at);
-		port->has_rate = true;
+		}
 	}
 	return true;
 }
@@ -335,17 +350,20 @@ static bool read_setting(struct parser *parser, struct span key, struct span tex
 	parser->node = NULL;
 	settings->line = settings->line ?: parser->line;
 	for (size_t i = 0; i < ARRAY_SIZE(known); i++) {
+		u64 most = UINT64_MAX >> (64 - 4 * known[i].digits);
+
 		if (!span_is(key, known[i].key))
 			continue;
-		if (!scan_number(&text, 16, UINT64_MAX >> (64 - 4 * known[i].digits),
-				 known[i].value))
-			break;
-		if (!read_port_guid(parser, &text, &settings->port_guid))
-			return false;
-		if (scan_at_end(&text) || scan_char(&text, '#'))
-			return true;
+		if (scan_number(&text, 16, most, known[i].value)) {
+			if (!read_port_guid(parser, &text, &settings->port_guid))
+				return false;
+			if (scan_at_end(&text) || scan_char(&text, '#'))
+				return true;
+		}
+		return fail(parser, "%s= is a hex number of up to %u digits", known[i].key,
+			    known[i].digits);
 	}
-	return fail(parser, "expected vendid=, devid=, sysimgguid=, switchguid=, caguid= or rtguid=, and a hex number that fits it");
+	return fail(parser, "expected vendid=, devid=, sysimgguid=, switchguid=, caguid= or rtguid=");
 }
 
 static bool read_line(struct parser *parser, struct span line)

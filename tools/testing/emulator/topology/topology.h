@@ -18,6 +18,7 @@ struct topology_port {
 	struct topology_node *peer;
 	unsigned int peer_port;
 	struct link_rate rate;
+	bool lowered;		/* to the rate that the peer's line gives */
 
 	/* What the line said, until topology_link() has compared it with the peer's. */
 	char peer_name[NODE_NAME_SIZE];
