@@ -14,7 +14,7 @@ import tty
 from collections.abc import Callable, Iterator
 from pathlib import Path
 
-from . import build, frames, kernels, root, topology
+from . import build, frames, kernels, packages, root, topology
 from .lab import RUN, Lab, is_up
 from .node import Node
 from .overview import Overview, census
@@ -26,7 +26,8 @@ Arguments = argparse.Namespace
 
 def _boot(args: Arguments, wait: bool) -> Lab:
     options = Options(args.kernel, args.append, args.bare, args.dkms, tuple(args.count),
-                      topology=args.topology, places=tuple(args.place))
+                      topology=args.topology, places=tuple(args.place),
+                      packages=tuple(args.package), share=args.share)
     return Lab.up(args.nodes, options, wait)
 
 
@@ -176,7 +177,8 @@ def check_topology(args: Arguments) -> None:
 
 def tool(args: Arguments) -> int:
     """run a program of the lab's Debian root, such as tshark, in the present folder"""
-    return subprocess.call(root.inside(args.command, cwd=root.host_path(".")))
+    return subprocess.call(root.inside(args.command, packages.layers(args.package),
+                                       cwd=root.host_path(".")))
 
 
 def build_part(args: Arguments) -> None:
@@ -189,6 +191,12 @@ def build_part(args: Arguments) -> None:
 
 def _add_kernel(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--kernel", choices=kernels.NAMES, default=kernels.DEFAULT)
+
+
+def _add_packages(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--package", action="extend", default=[], metavar="NAME[,NAME...]",
+                        type=lambda names: names.split(","),
+                        help="add packages of Debian 13, or .deb files, to the lab's root")
 
 
 def _add_boot_arguments(parser: argparse.ArgumentParser) -> None:
@@ -208,6 +216,9 @@ def _add_boot_arguments(parser: argparse.ArgumentParser) -> None:
                              f"{', '.join(topology.examples())}, fat-tree:NODES")
     parser.add_argument("--place", action="append", default=[], metavar="NAME=WHERE",
                         help="put the node in the place of the Ca with that description or GUID")
+    _add_packages(parser)
+    parser.add_argument("--share", default="", metavar="FOLDER",
+                        help="let the guests read and write the folder, as /share")
 
 
 FAULTS = """\
@@ -253,7 +264,9 @@ def _parser() -> argparse.ArgumentParser:
                                        help="draw the fabric, in Graphviz's language")
     add("topology", check_topology, "file")
     add("down", down)
-    add("tool", tool).add_argument("command", nargs=argparse.REMAINDER)
+    program = add("tool", tool)
+    _add_packages(program)
+    program.add_argument("command", nargs=argparse.REMAINDER)
     make = add("build", build_part)
     make.add_argument("part", choices=["modules", "emulator"])
     _add_kernel(make)

@@ -217,11 +217,16 @@ class Lab:
             job.wait(timeout=BOOT_SECONDS)
 
     def _bring_up(self) -> None:
+        self.load_drivers()
+        if self.carded:
+            self.start_managers()
+            self.wait_active()
+            self.start_ipoib()
+
+    def load_drivers(self) -> None:
         self._on_each(self.nodes, lambda _: LOAD_DRIVERS)
-        if not self.carded:
-            return
-        self.start_managers()
-        self.wait_active()
+
+    def start_ipoib(self) -> None:
         self._on_each(self.carded, lambda node: f"start-ib0 {node.ip} {self._interface(node)}")
 
     def _interface(self, node: Node) -> str:

@@ -5,7 +5,7 @@ import os
 from collections.abc import Sequence
 from pathlib import Path
 
-from . import build, kernels, root
+from . import build, kernels, packages, root
 from .spec import NodeSpec, Options
 
 QEMU = ["qemu-system-x86_64", "-nodefaults", "-no-user-config", "-display", "none"]
@@ -37,12 +37,20 @@ def _processors(counted: bool) -> list[str]:
 
 
 def _disks(node: NodeSpec, kernel: kernels.Kernel, options: Options) -> list[Path]:
-    disks = [kernel.boot_files / "image", root.image()]
+    disks = [kernel.boot_files / "image", *packages.disks(options.packages), root.image()]
     if kernel.name == kernels.DEFAULT:
         disks.insert(0, kernels.siw(kernel))
     if node.stack == "linof":
         disks.insert(0, (build.dkms_install if options.dkms else build.quick_install)(kernel))
     return disks
+
+
+def _share(folder: str) -> list[str]:
+    """Owners, modes, devices and links that a guest makes are only attributes on the host."""
+    path = str(root.host_path(folder)).replace(",", ",,")
+    return ["-fsdev", f"local,id=share,path={path},security_model=mapped-xattr,"
+                      "fmode=0644,dmode=0755,multidevs=remap",
+            "-device", "virtio-9p-pci,fsdev=share,mount_tag=share"]
 
 
 def guest(node: NodeSpec, number: int, options: Options) -> list[str]:
@@ -67,6 +75,8 @@ def guest(node: NodeSpec, number: int, options: Options) -> list[str]:
         argv += ["-drive", f"file={disk},format=raw,if=virtio,readonly=on"]
     for tag, folder in ("src", root.SRC), ("programs", build.programs()):
         argv += ["-virtfs", f"local,path={folder},mount_tag={tag},security_model=none,readonly=on"]
+    if options.share:
+        argv += _share(options.share)
     if node.has_card:
         argv += ["-device", json.dumps({"driver": "vfio-user-pci", "id": "card", "addr": "10.0",
                                         "socket": {"type": "unix", "path": f"{node.name}.card"}})]

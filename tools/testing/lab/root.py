@@ -20,6 +20,8 @@ SRC = Path("/src")
 # Whatever ends this command ends all that it started, and takes its mounts along.
 CONTAINED = ["unshare", "--mount", "--pid", "--fork", "--kill-child", "--mount-proc"]
 
+PROXIES = ["http_proxy", "https_proxy", "no_proxy"]
+
 # Backports come from whichever mirror mmdebstrap chose for the suite.
 ADD_BACKPORTS = (f'sed -n "/ {SUITE} /{{s/ {SUITE} / {SUITE}-backports /p;q}}" '
                  '"$1/etc/apt/sources.list" >"$1/etc/apt/sources.list.d/backports.list"')
@@ -78,15 +80,16 @@ def image() -> Path:
 
 
 def inside(argv: Sequence[str | Path], layers: Sequence[Path] = (), changes: Path | None = None,
-           cwd: Path = SRC) -> list[str]:
-    """The command that runs argv in the root, with no network.
+           cwd: Path = SRC, online: bool = False) -> list[str]:
+    """The command that runs argv in the root, with no network unless it is `online`.
 
     `layers` lie over the root. What the command writes to the root is dropped, or is kept in
     changes/upper.
     """
     lower = ":".join(map(str, [*layers, tree()]))
-    words = [LAB / "enter.sh", CACHE, CHECKOUT, lower, changes or "", cwd, *argv]
-    return [*CONTAINED, "--net", "sh", *map(str, words)]
+    proxies = [f"{name}={os.environ[name]}" for name in PROXIES if online and name in os.environ]
+    words = [LAB / "enter.sh", CACHE, CHECKOUT, lower, changes or "", cwd, *proxies, *argv]
+    return [*CONTAINED, *([] if online else ["--net"]), "sh", *map(str, words)]
 
 
 def host_path(path: Path | str) -> Path:

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
+from pathlib import Path
 
 from . import kernels
 from .report import LabError
@@ -45,6 +46,8 @@ class Options:
     memory_mib: int = 1024
     topology: str = ""             # a file that ibnetdiscover wrote, or an example's name
     places: tuple[str, ...] = ()   # NODE=WHERE, for the Ca of the topology that a node replaces
+    packages: tuple[str, ...] = ()  # more Debian packages, or .deb files, for the guests
+    share: str = ""                # a folder of the host, which guests read and write as /share
 
 
 def _choice(what: str, value: str, known: Sequence[str]) -> str:
@@ -76,4 +79,6 @@ def parse_nodes(words: Sequence[str], options: Options) -> list[NodeSpec]:
     for name in options.counted:
         if name not in names:
             raise LabError(f"cannot count {name!r}: the nodes are {', '.join(names)}")
+    if options.share and not Path(options.share).is_dir():
+        raise LabError(f"cannot share {options.share}: there is no such folder")
     return nodes

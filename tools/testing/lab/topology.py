@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 from . import build, fat_tree, root
 from .cache import LAB
-from .report import LabError
+from .report import LabError, say
 from .spec import NodeSpec
 
 EXAMPLES = LAB.parent / "topologies"
@@ -74,6 +74,7 @@ class Topology:
         """Takes what `ibemu --check` prints of the file `source`."""
         self.listing, self.source = listing, source
         self.devices: dict[str, Device] = {}
+        self.remarks: list[str] = []
         for line in filter(None, listing.split("\n")):
             if not line.startswith("port "):
                 kind, name, guid, number, description = line.split(" ", 4)
@@ -84,6 +85,9 @@ class Topology:
             port = device.ports[int(number)] = Port(int(guid, 16), int(lid), int(lmc))
             if cable:
                 port.peer, port.rate = _end(cable[0]), cable[1]
+            if cable[2:]:
+                self.remarks.append(f"{source}:{cable[3]}: the line of the cable's other end gives "
+                                    f"a lower rate, so the link is {port.rate}")
 
     def __getitem__(self, end: End) -> Port:
         return self.devices[end.node].ports[end.port]
@@ -155,7 +159,10 @@ def parse(text: bytes, source: str) -> Topology:
                           input=text, capture_output=True)
     if done.returncode:
         raise LabError(source + done.stderr.decode().strip().removeprefix("/proc/self/fd/0"))
-    return Topology(done.stdout.decode(errors="replace"), source)
+    topology = Topology(done.stdout.decode(errors="replace"), source)
+    for remark in topology.remarks:
+        say(remark)
+    return topology
 
 
 def one_switch(guests: Sequence[NodeSpec]) -> Topology:
