@@ -1,5 +1,7 @@
 # SPDX-License-Identifier: GPL-2.0
 """The labs that tests share. Booting is dear, so use one of these unless a test cannot."""
+from pathlib import Path
+
 import pytest
 
 INTREE = pytest.mark.lab("a=connectx:intree b=connectx:intree")
@@ -12,6 +14,10 @@ INFINIHOST = pytest.mark.lab("a=infinihost:linof c=infinihost3-ex:linof b=infini
 # a and b in different subnets: see tools/testing/topologies. TWO_ROUTERS is for slow tests only.
 ROUTED = pytest.mark.lab("a=connectx:linof b=connectx:intree", topology="routed")
 TWO_ROUTERS = pytest.mark.lab("a=connectx:linof b=connectx:intree", topology="two-routers")
+# A user's own cluster, for slow tests only.
+CLUSTER_FILE = str(Path(__file__).with_name("cluster.topo"))
+CLUSTER = pytest.mark.lab("a=connectx:linof b=infinihost3-ex:linof", topology=CLUSTER_FILE,
+                          places=("a=node-01", "b=node-02"))
 # The next three are for slow tests only.
 INFINIHOST_DEBUG = pytest.mark.lab("a=infinihost:linof:debug c=infinihost3-ex:linof:debug "
                                    "b=infinihost3-lx:intree")
