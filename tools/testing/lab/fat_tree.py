@@ -8,6 +8,7 @@ from .report import LabError
 SWITCH_PORTS = 64
 HALF = SWITCH_PORTS // 2
 MOST_NODES = SWITCH_PORTS * HALF
+GUIDS = 6 << 56  # locally assigned, and fit for the service ID that ib_srpt makes of one
 
 
 @dataclass
@@ -28,7 +29,7 @@ class _Node:
 
 
 def _row(keyword: str, level: int, title: str, count: int) -> list[_Node]:
-    return [_Node(keyword, 2 << 56 | level << 24 | number << 8, f"{title}{number}")
+    return [_Node(keyword, GUIDS | level << 24 | number << 8, f"{title}{number}")
             for number in range(1, count + 1)]
 
 

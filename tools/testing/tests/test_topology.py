@@ -65,6 +65,13 @@ def test_fat_trees_are_one_subnet(size, switches):
     assert len(fabric.devices) == size + switches
 
 
+@pytest.mark.parametrize("source", [*topology.examples(), "fat-tree:2"])
+def test_any_adapter_of_an_example_can_serve_a_lun(source):
+    """ib_srpt listens on the node's GUID, and no service ID may begin with 0x02."""
+    assert 2 not in {device.guid >> 56 for device in load(source).devices.values()
+                     if device.kind == "adapter"}
+
+
 def test_guests_find_their_places():
     fabric = load(CLUSTER_FILE)
 
@@ -96,8 +103,8 @@ def test_each_subnet_gets_a_guest_a_prefix_and_routes():
 def test_each_subnet_has_its_own_opensm_and_prefix(lab):
     for name, subnet, guid in ("a", 1, 0x1101), ("b", 2, 0x1201):
         gid, manager = lab[name].out("cat /sys/class/infiniband/*/ports/1/gids/0; sminfo").split("\n")
-        assert gid == f"fec0:0000:0000:000{subnet}:0200:0000:0000:{guid:x}"
-        assert re.search(f"sm guid 0x20000000000{guid:x},.*SMINFO_MASTER", manager)
+        assert gid == f"fec0:0000:0000:000{subnet}:0002:c903:0000:{guid:x}"
+        assert re.search(f"sm guid 0x2c9030000{guid:x},.*SMINFO_MASTER", manager)
 
 
 @ROUTED
@@ -113,7 +120,7 @@ def test_status_shows_the_fabric_and_what_is_down(lab):
         "  1 switch, 1 router, 2 adapters, 3 links: 2 4xQDR, 1 Down",
         '  switch S-0200000000000200 "right": LID 1',
         '  router R-0200000000000a00 "router": LID 4',
-        '  Down: H-0200000000001400 "d HCA-1" port 1 to S-0200000000000200 "right" port 2']
+        '  Down: H-0002c90300001400 "d HCA-1" port 1 to S-0200000000000200 "right" port 2']
     assert (drawing.count(" -- "), drawing.count("color=red")) == (6, 1)
 
 

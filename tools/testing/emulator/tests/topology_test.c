@@ -81,14 +81,14 @@ TEST(topology_may_be_typed_by_hand)
 		      "[2] \"SW\"[1]\n"
 		      "switch 1 \"sw2\"\n"
 		      "[1] \"sw\"[2]",
-		      "switch sw 0200ff0000000100 1 \n"
-		      "port 0 0200ff0000000100 0 0\n"
+		      "switch sw 0600ff0000000100 1 \n"
+		      "port 0 0600ff0000000100 0 0\n"
 		      "port 1 0000000000000000 0 0 host:2 4xDDR\n"
 		      "port 2 0000000000000000 0 0 sw2:1 4xQDR\n"
-		      "adapter host 0200ff0000000200 4 \n"
-		      "port 2 0200ff0000000202 0 0 sw:1 4xDDR\n"
-		      "switch sw2 0200ff0000000300 6 \n"
-		      "port 0 0200ff0000000300 0 0\n"
+		      "adapter host 0600ff0000000200 4 \n"
+		      "port 2 0600ff0000000202 0 0 sw:1 4xDDR\n"
+		      "switch sw2 0600ff0000000300 6 \n"
+		      "port 0 0600ff0000000300 0 0\n"
 		      "port 1 0000000000000000 0 0 sw:2 4xQDR\n");
 }
 
@@ -96,13 +96,13 @@ TEST(topology_joins_the_files_of_two_subnets)
 {
 	check_listing("Ca 1 \"a\"\n[1] \"r\"[1]\nRt 2 \"r\" # \"gate\"\n[1] \"a\"[1]\n"
 		      "Ca 1 \"b\"\n[1] \"r\"[2]\nRt 2 \"r\" # \"gate\"\n[2] \"b\"[1]\n",
-		      "adapter a 0200ff0000000100 1 \n"
-		      "port 1 0200ff0000000101 0 0 r:1 4xQDR\n"
-		      "router r 0200ff0000000200 3 gate\n"
-		      "port 1 0200ff0000000201 0 0 a:1 4xQDR\n"
-		      "port 2 0200ff0000000202 0 0 b:1 4xQDR\n"
-		      "adapter b 0200ff0000000300 5 \n"
-		      "port 1 0200ff0000000301 0 0 r:2 4xQDR\n");
+		      "adapter a 0600ff0000000100 1 \n"
+		      "port 1 0600ff0000000101 0 0 r:1 4xQDR\n"
+		      "router r 0600ff0000000200 3 gate\n"
+		      "port 1 0600ff0000000201 0 0 a:1 4xQDR\n"
+		      "port 2 0600ff0000000202 0 0 b:1 4xQDR\n"
+		      "adapter b 0600ff0000000300 5 \n"
+		      "port 1 0600ff0000000301 0 0 r:2 4xQDR\n");
 }
 
 #define A "Ca 2 \"a\"\n"
@@ -112,10 +112,10 @@ TEST(topology_joins_the_files_of_two_subnets)
 TEST(topology_takes_the_lesser_of_two_rates_and_says_so)
 {
 	check_listing(A "[1] \"b\"[1] # 4xXDR\n" B "[1] \"a\"[1] # 1xXDR\n",
-		      "adapter a 0200ff0000000100 1 \n"
-		      "port 1 0200ff0000000101 0 0 b:1 1xXDR lowered 2\n"
-		      "adapter b 0200ff0000000200 3 \n"
-		      "port 1 0200ff0000000201 0 0 a:1 1xXDR\n");
+		      "adapter a 0600ff0000000100 1 \n"
+		      "port 1 0600ff0000000101 0 0 b:1 1xXDR lowered 2\n"
+		      "adapter b 0600ff0000000200 3 \n"
+		      "port 1 0600ff0000000201 0 0 a:1 1xXDR\n");
 }
 
 TEST(topology_refusals_name_the_line_and_the_cause)

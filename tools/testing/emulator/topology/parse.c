@@ -20,8 +20,11 @@
 #define BYTE_ORDER_MARK "\xef\xbb\xbf"
 #define LMC_MAX 7
 #define GUID_DIGITS 16
-/* For a node that a file written by hand gives none. */
-#define SPARE_GUIDS 0x0200ff0000000000ULL
+/*
+ * For a node that a file written by hand gives none. ib_srpt listens on the
+ * node's GUID, and the CM keeps service IDs that begin with 0x02 for itself.
+ */
+#define SPARE_GUIDS 0x0600ff0000000000ULL
 
 #define fail(parser, ...) topology_fail((parser)->error, (parser)->line, __VA_ARGS__)
 
