@@ -92,6 +92,17 @@ TEST(topology_may_be_typed_by_hand)
 		      "port 1 0000000000000000 0 0 sw:2 4xQDR\n");
 }
 
+TEST(topology_may_be_copied_from_a_web_page)
+{
+	check_listing("Switch\u00a01 \"s\" # \"\u201cx\u201d\"\u00a0lid\u00a07\u00a0 \n"
+		      "[1]\u00a0\"a\"[1] # lid 2\u00a04xEDR\nCa 1 \"a\"\n\u00a0[1] \"s\"[1]\n",
+		      "switch s 0600ff0000000100 1 \u201cx\u201d\n"
+		      "port 0 0600ff0000000100 7 0\n"
+		      "port 1 0000000000000000 0 0 a:1 4xEDR\n"
+		      "adapter a 0600ff0000000200 3 \n"
+		      "port 1 0600ff0000000201 0 0 s:1 4xEDR\n");
+}
+
 TEST(topology_joins_the_files_of_two_subnets)
 {
 	check_listing("Ca 1 \"a\"\n[1] \"r\"[1]\nRt 2 \"r\" # \"gate\"\n[1] \"a\"[1]\n"
@@ -132,6 +143,8 @@ TEST(topology_refusals_name_the_line_and_the_cause)
 		{ "Switch 18446744073709551617 \"s\"\n", 1, "from 1 to 254" },
 		{ "Ca 1 \"a b\"\n", 1, "no blank and no colon" },
 		{ "Ca 1 \"" TEN TEN TEN "12\"\n", 1, "1 to 31 characters" },
+		{ "Ca 1 \u201ca\u201d\n", 1, "quotes curly" },
+		{ "Ca 1 \"a\" # \u201cx\u201d\n", 1, "quotes curly" },
 		{ "Ca 1 \"a\" x\n", 1, "expected # or the end of the line" },
 		{ "Ca 1 \"a\" # \"x\n", 1, "no closing quote" },
 		{ "Ca 1 \"a\" # \"" TEN TEN TEN TEN TEN TEN "12345\"\n", 1, "this has 65" },

@@ -18,6 +18,7 @@
 #include "topology/topology.h"
 
 #define BYTE_ORDER_MARK "\xef\xbb\xbf"
+#define CURLY_QUOTE "\xe2\x80\x9c"
 #define LMC_MAX 7
 #define GUID_DIGITS 16
 /*
@@ -78,10 +79,22 @@ struct topology_node *topology_find(const struct topology *topology, const char 
 	return found ? container_of(*found, struct topology_node, name) : NULL;
 }
 
+/* Such quotes would hide a description, and make its words pass for a LID or a rate. */
+static bool check_quotes(struct parser *parser, struct span text)
+{
+	const char *curly = memmem(text.at, span_length(text), CURLY_QUOTE, strlen(CURLY_QUOTE));
+
+	if (curly && !memchr(text.at, '"', curly - text.at))
+		return fail(parser, "an editor has made the quotes curly; write them as \"");
+	return true;
+}
+
 static bool read_name(struct parser *parser, struct span *text, char *name)
 {
 	struct span inside;
 
+	if (!check_quotes(parser, *text))
+		return false;
 	if (!scan_quoted(text, &inside))
 		return fail(parser, "expected a node's name in quotes, as in \"S-0002c90200400000\"; give what ibnetdiscover prints without -l or -p");
 	for (const char *at = inside.at; at < inside.end; at++)
@@ -113,6 +126,8 @@ static bool read_comment(struct parser *parser, struct span text, struct comment
 	if (!scan_at_end(&text) && !scan_char(&text, '#'))
 		return fail(parser, "expected # or the end of the line, not `%.*s`",
 			    (int)MIN(span_length(text), 40), text.at);
+	if (!check_quotes(parser, text))
+		return false;
 	first = memchr(text.at, '"', span_length(text));
 	last = memrchr(text.at, '"', span_length(text));
 	if (!first)

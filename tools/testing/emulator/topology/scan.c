@@ -17,9 +17,18 @@ static struct span take_while(struct span *text, int (*belongs)(int))
 	return (struct span){ start, text->at };
 }
 
+/* Text copied from a web page or a mail has no-break spaces. */
+static size_t blank_length(struct span text)
+{
+	if (span_length(text) >= 2 && !memcmp(text.at, "\xc2\xa0", 2))
+		return 2;
+	return span_length(text) && isspace((unsigned char)*text.at);
+}
+
 bool scan_at_end(struct span *text)
 {
-	take_while(text, isspace);
+	while (blank_length(*text))
+		text->at += blank_length(*text);
 	return text->at == text->end;
 }
 
@@ -85,15 +94,15 @@ struct span scan_letters(struct span *text)
 	return take_while(text, isalpha);
 }
 
-static int is_in_word(int letter)
-{
-	return !isspace(letter);
-}
-
 struct span scan_word(struct span *text)
 {
+	const char *start;
+
 	scan_at_end(text);
-	return take_while(text, is_in_word);
+	start = text->at;
+	while (span_length(*text) && !blank_length(*text))
+		text->at++;
+	return (struct span){ start, text->at };
 }
 
 static int is_in_line(int letter)
