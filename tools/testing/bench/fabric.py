@@ -6,6 +6,7 @@ import time
 from collections.abc import Sequence
 from dataclasses import astuple, dataclass
 
+from lab import topology
 from lab.cli import guarded
 from lab.lab import Lab
 from lab.report import LabError
@@ -37,6 +38,18 @@ def _exchange_data(lab: Lab) -> None:
         server.wait()
 
 
+def _cables(fabric: topology.Topology) -> set[tuple[str, int, topology.End | None, str]]:
+    return {(name, number, port.peer, port.rate) for name, device in fabric.devices.items()
+            for number, port in device.ports.items()}
+
+
+def _check_discovery(lab: Lab) -> None:
+    found = topology.parse(lab["a"].out("ibnetdiscover").encode(), "what ibnetdiscover printed")
+    if differences := _cables(found) ^ _cables(lab.topology):
+        raise LabError(f"ibnetdiscover and the file differ in {len(differences)} ports, such as "
+                       f"{differences.pop()}")
+
+
 def measure(end_nodes: int) -> Cost:
     with Lab.up(GUESTS, Options(topology=f"fat-tree:{end_nodes}", bare=True)) as lab:
         lab.load_drivers()
@@ -47,6 +60,7 @@ def measure(end_nodes: int) -> Cost:
         lids = {lid for _, lid in lab.fabric.ports().values()}
         lab.start_ipoib()
         _exchange_data(lab)
+        _check_discovery(lab)
         if problems := lab.new_problems():
             raise LabError("\n".join(problems))
         switches = sum(device.kind == "switch" for device in lab.topology.devices.values())

@@ -227,11 +227,12 @@ class Lab:
         self._on_each(self.nodes, lambda _: LOAD_DRIVERS)
 
     def start_ipoib(self) -> None:
-        self._on_each(self.carded, lambda node: f"start-ib0 {node.ip} {self._interface(node)}")
+        self._on_each(self.carded,
+                      lambda node: f"start-ib0 {node.ip} ib{self._first_port(node) - 1}")
 
-    def _interface(self, node: Node) -> str:
-        """IPoIB's name for the node's first port with a cable."""
-        return f"ib{min(self.topology.devices[self.places[node.name]].ports) - 1}"
+    def _first_port(self, node: Node) -> int:
+        """Of those with a cable."""
+        return min(self.topology.devices[self.places[node.name]].ports)
 
     def start_managers(self) -> None:
         """Starts an OpenSM in each subnet."""
@@ -247,7 +248,7 @@ class Lab:
                       SWEEP_SECONDS + SWEEP_SECONDS_PER_PORT * len(self.topology.subnet_of))
 
     def serve_lun(self, name: str, size: str) -> str:
-        """Serves a new scratch LUN to all nodes. Returns the add_target string of port 1."""
+        """Serves a new scratch LUN to all nodes. Returns the first port's add_target string."""
         if not self[name].spec.has_card:
             raise LabError(f"{name} has no card to serve a LUN on")
         size_in_bytes = subprocess.run(["numfmt", "--from=iec", "--", size.upper()], text=True,
@@ -255,7 +256,8 @@ class Lab:
         if not size_in_bytes.isdigit():
             raise LabError(f"cannot read the size {size!r}; write it as 256M or 1G")
         guids = [guid for node in self.carded for guid in node.port_guids()]
-        result = self[name].run(f"serve-lun {size_in_bytes} {' '.join(guids)}", check=False)
+        result = self[name].run(f"PORT={self._first_port(self[name])} "
+                                f"serve-lun {size_in_bytes} {' '.join(guids)}", check=False)
         if result.status:
             raise LabError(f"{name} cannot serve the LUN: {result.stderr.strip()}")
         return result.stdout.strip()

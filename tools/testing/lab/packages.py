@@ -29,7 +29,8 @@ def _installed(words: Sequence[str]) -> Path:
     def build(folder: Path) -> None:
         names = [root.host_path(item) if isinstance(item, Path) else item for item in wanted]
         step(f"installing {', '.join(words)}",
-             root.inside(["sh", SCRIPTS / INSTALLER, *names], changes=folder, online=True))
+             root.inside(["sh", SCRIPTS / INSTALLER, root.host_path("/etc/resolv.conf"), *names],
+                         changes=folder, online=True))
         step("packing them for guests",
              root.inside(["mkfs.erofs", folder / "image", folder / "upper"]), quiet=True)
 

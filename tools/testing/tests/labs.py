@@ -14,7 +14,8 @@ INFINIHOST = pytest.mark.lab("a=infinihost:linof c=infinihost3-ex:linof b=infini
 # a and b in different subnets: see tools/testing/topologies. TWO_ROUTERS is for slow tests only.
 ROUTED = pytest.mark.lab("a=connectx:linof b=connectx:intree", topology="routed")
 TWO_ROUTERS = pytest.mark.lab("a=connectx:linof b=connectx:intree", topology="two-routers")
-# A user's own cluster, for slow tests only.
+# An example, and a user's own cluster, for slow tests only.
+FAT_TREE = pytest.mark.lab("a=connectx:linof b=connectx:intree", topology="fat-tree")
 CLUSTER_FILE = str(Path(__file__).with_name("cluster.topo"))
 CLUSTER = pytest.mark.lab("a=connectx:linof b=infinihost3-ex:linof", topology=CLUSTER_FILE,
                           places=("a=node-01", "b=node-02"))

@@ -7,7 +7,7 @@ import pytest
 
 from lab import topology
 from lab.topology import End
-from labs import CLUSTER, ROUTED
+from labs import CLUSTER, FAT_TREE, ROUTED, TWO_ROUTERS
 from test_emulator import fields
 
 GBPS = {"SDR": "2.5", "DDR": "5.0", "QDR": "10.0", "FDR10": "10.0", "FDR": "14.0625",
@@ -72,18 +72,22 @@ def records(text):
     return found
 
 
-def test_ibnetdiscover_gives_the_file_back(view):
+@pytest.mark.parametrize("fabric", [
+    pytest.param("routed", marks=ROUTED),
+    *(pytest.param(name, marks=[mark, pytest.mark.slow]) for name, mark in [
+        ("cluster", CLUSTER), ("fat-tree", FAT_TREE), ("two-routers", TWO_ROUTERS)])])
+def test_ibnetdiscover_gives_the_file_back(lab, fabric):
     """A run sees one subnet. The outputs of all, joined, are a topology file again."""
-    lab = view.lab
-    starts = {view.subnet.number: ("a", 1)}
+    file = lab.topology
+    starts = {file.subnet_of[End(lab.places["a"], 1)] + 1: ("a", 1)}
     runs = [lab[name].run(f"ibnetdiscover -P {port}") for name, port in
             (starts.get(s.number, (s.manager, s.manager_port)) for s in lab.subnets)]
     printed = "".join(run.stdout for run in runs)
-    assert records(printed) == records(topology.read(view.file.source).decode())
+    assert records(printed) == records(topology.read(file.source).decode())
     assert not any(run.stderr for run in runs)
     again = topology.parse(printed.encode(), "printed")
     assert {name: (device.description, device.ports) for name, device in again.devices.items()} == {
-        name: (device.description, device.ports) for name, device in view.file.devices.items()}
+        name: (device.description, device.ports) for name, device in file.devices.items()}
 
 
 def test_iblinkinfo(view):

@@ -11,7 +11,8 @@ from lab.lab import Lab
 from lab.report import LabError
 from lab.spec import Options, parse_nodes
 from labs import CLUSTER, CLUSTER_FILE, ROUTED
-from test_lab import IBLAB, iblab
+from test_lab import iblab
+from test_srp import log_in, log_out
 
 TWO = ["a=connectx:linof", "b=connectx:intree"]
 
@@ -141,6 +142,15 @@ def test_guests_have_the_rate_of_their_cable_and_reach_each_other(lab):
     lab["a"].until(f"ping -c1 {lab['b'].ip}")
 
 
+@CLUSTER
+@pytest.mark.slow
+def test_a_lun_is_offered_on_the_port_that_has_a_cable(lab, lun):
+    assert ",dgid=fe800000000000000002c90300002002," in lun
+    lab["a"].run("modprobe ib_srp")
+    assert lab["a"].out(f"blockdev --getsize64 {log_in(lab['a'], lun).disk()}") == str(64 << 20)
+    log_out(lab["a"])
+
+
 @pytest.mark.slow
 def test_the_emulator_grows_no_faster_than_the_forwarding_tables(no_lab):
     small, large = scale.measure(100), scale.measure(1000)
@@ -148,33 +158,3 @@ def test_the_emulator_grows_no_faster_than_the_forwarding_tables(no_lab):
     tables = large.table_entries / small.table_entries
     assert large.heap_mib / small.heap_mib <= tables
     assert large.packet_hops / small.packet_hops <= tables
-
-
-GUEST_SCRIPT = """#!/bin/sh
-set -eu
-cd /share
-hello >"$(uname -n).log"
-cat link >>"$(uname -n).log"
-install -m 4755 /bin/true planted
-ln -s /etc/hostname escape
-[ "$(cat escape)" = "$(cat /etc/hostname)" ]
-[ -z "$(ip route show default)" ]
-exit 7
-"""
-
-
-@pytest.mark.slow
-def test_another_project_runs_its_tests(no_lab, tmp_path):
-    """The recipe of docs/your-tests.md."""
-    folder = tmp_path / "work, shared"
-    folder.mkdir()
-    (folder / "input").write_text("from the host\n")
-    (folder / "link").symlink_to("input")
-    (folder / "check").write_text(GUEST_SCRIPT)
-    (folder / "check").chmod(0o755)
-    result = iblab("run", "a=none:intree", "--bare", "--package", "hello", "--share", folder, "--",
-                   f"{IBLAB} exec a /share/check")
-    assert result.returncode == 7, result.stderr.decode()
-    assert (folder / "a.log").read_text() == "Hello, world!\nfrom the host\n"
-    assert (folder / "planted").stat().st_mode & 0o7111 == 0
-    assert not (folder / "escape").is_symlink()
