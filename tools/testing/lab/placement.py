@@ -59,7 +59,8 @@ def _most_useful(topology: Topology, guest: NodeSpec, places: Places) -> Device:
 
 def place(topology: Topology, guests: Sequence[NodeSpec], words: Sequence[str]) -> Places:
     """Follows the words of --place, then the guests' names, and then chooses."""
-    wishes, places = _wishes(words, guests), Places()
+    wishes = _wishes(words, guests)
+    places: Places = {}
     for guest in guests:
         if guest.name in wishes:
             places[guest.name] = _named(topology, guest, wishes[guest.name], places).name

@@ -61,7 +61,7 @@ def view(lab):
 
 def records(text):
     """Each node's settings and heading, and the set of its cables. Blanks do not count."""
-    found, heading = {}, []
+    found, heading, cables = {}, [], set()
     for line in (" ".join(line.split()) for line in text.splitlines()):
         if line.startswith("["):
             cables.add(line.replace(" (", "("))
@@ -91,7 +91,8 @@ def test_ibnetdiscover_gives_the_file_back(lab, fabric):
 
 
 def test_iblinkinfo(view):
-    rows = re.findall(r'^0x(\w+) ".*" +\d+ +(\d+)\[ *\] ==\( *(\d+)X +([\d.]+) Gbps.* Active/ +LinkUp\)'
+    rows = re.findall(r'^0x(\w+) ".*" +\d+ +(\d+)\[ *\] '
+                      r"==\( *(\d+)X +([\d.]+) Gbps.* Active/ +LinkUp\)"
                       r"==> +0x\w+ +(\d+) +(\d+)\[", view.a.out("iblinkinfo --line"), re.M)
     wanted = []
     for end in view.cabled:

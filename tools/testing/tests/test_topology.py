@@ -77,7 +77,8 @@ def test_guests_find_their_places():
     fabric = load(CLUSTER_FILE)
 
     def descriptions(nodes, *wishes):
-        return [fabric.devices[name].description for name in placed(fabric, nodes, *wishes).values()]
+        return [fabric.devices[name].description
+                for name in placed(fabric, nodes, *wishes).values()]
 
     assert descriptions("x=connectx:linof y=connectx:linof") == ["node-01 HCA-1", "c"]
     assert descriptions("x=connectx:linof slow=connectx:linof") == ["node-01 HCA-1", "slow"]
@@ -95,7 +96,8 @@ def test_each_subnet_gets_a_guest_a_prefix_and_routes():
         ("y", 1, "fec0:0:0:1"), ("x", 1, "fec0:0:0:2"), ("x", 2, "fec0:0:0:3")]
     assert right.pid_file != middle.pid_file
     first, second = 0x0200000000000a00, 0x0200000000000b00
-    assert subnets.routes(fabric, found, left) == {middle.prefix: first + 1, right.prefix: first + 1}
+    assert subnets.routes(fabric, found, left) == {middle.prefix: first + 1,
+                                                   right.prefix: first + 1}
     assert subnets.routes(fabric, found, middle) == {left.prefix: first + 2,
                                                      right.prefix: second + 1}
 
@@ -103,7 +105,8 @@ def test_each_subnet_gets_a_guest_a_prefix_and_routes():
 @ROUTED
 def test_each_subnet_has_its_own_opensm_and_prefix(lab):
     for name, subnet, guid in ("a", 1, 0x1101), ("b", 2, 0x1201):
-        gid, manager = lab[name].out("cat /sys/class/infiniband/*/ports/1/gids/0; sminfo").split("\n")
+        gid, manager = lab[name].out("cat /sys/class/infiniband/*/ports/1/gids/0; "
+                                     "sminfo").splitlines()
         assert gid == f"fec0:0000:0000:000{subnet}:0002:c903:0000:{guid:x}"
         assert re.search(f"sm guid 0x2c9030000{guid:x},.*SMINFO_MASTER", manager)
 
