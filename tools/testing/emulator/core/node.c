@@ -33,7 +33,7 @@ void node_add(struct node *node, const char *name)
 
 struct node *node_find(const char *name)
 {
-	char **found = tfind(name, &nodes_by_name, compare_names);
+	char **found = (char **)tfind(name, &nodes_by_name, compare_names);
 
 	return found ? container_of(*found, struct node, name) : NULL;
 }

@@ -83,7 +83,7 @@ static bool claim_guid(void **used, u64 guid, unsigned int line, struct topology
 	struct guid_use *use = allocate(sizeof(*use)), **holder;
 
 	*use = (struct guid_use){ guid, line };
-	holder = tsearch(use, used, compare_guids);
+	holder = (struct guid_use **)tsearch(use, used, compare_guids);
 	if (holder && *holder == use)
 		return true;
 	free(use);

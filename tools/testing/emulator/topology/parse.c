@@ -27,7 +27,7 @@
  */
 #define SPARE_GUIDS 0x0600ff0000000000ULL
 
-#define fail(parser, ...) topology_fail((parser)->error, (parser)->line, __VA_ARGS__)
+#define fail(parser, ...) (topology_fail((parser)->error, (parser)->line, __VA_ARGS__), false)
 
 /* What the lines before a node have said of it. */
 struct settings {
@@ -74,7 +74,7 @@ static int compare_names(const void *a, const void *b)
 
 struct topology_node *topology_find(const struct topology *topology, const char *name)
 {
-	char **found = tfind(name, &topology->by_name, compare_names);
+	char **found = (char **)tfind(name, &topology->by_name, compare_names);
 
 	return found ? container_of(*found, struct topology_node, name) : NULL;
 }
