@@ -103,6 +103,7 @@ def test_iblinkinfo(view):
     assert sorted(rows) == sorted(wanted)
 
 
+@pytest.mark.slow
 def test_smpquery(view):
     ends = view.addressed
     answers = iter(view.each(f"smpquery {what} {view.lid(end)} {end.port}" for end in ends
@@ -152,6 +153,7 @@ def test_ibroute_and_ibtracert_follow_the_cables(view):
         assert re.findall(r"^\[(\d+)\] -> \w+ port \{0x(\w+)\}\[(\d+)\]", trace, re.M) == hops
 
 
+@pytest.mark.slow
 def test_ibping_is_answered_by_a_server_and_by_nothing_else(view):
     """Both ways between the guests of one subnet, or else from node a to itself."""
     guests = {name: end for name, place in view.lab.places.items() for end in view.cabled
@@ -166,9 +168,12 @@ def test_ibping_is_answered_by_a_server_and_by_nothing_else(view):
 
 
 def link_of_idle_node(view):
-    return fields(view.a.out(f"ibportstate {view.route_to_feeder} query").partition("Peer")[0])
+    """The first of each field. Mellanox's attribute and the peer follow, with the same names."""
+    lines = view.a.out(f"ibportstate {view.route_to_feeder} query").splitlines()
+    return fields("\n".join(reversed(lines)))
 
 
+@pytest.mark.slow
 def test_ibportstate_disables_a_port_and_ibqueryerrors_shows_it(view):
     def downed():
         text = view.a.run("ibqueryerrors --skip-sl --threshold-file /dev/null", check=False).stdout
@@ -190,6 +195,7 @@ def test_ibportstate_disables_a_port_and_ibqueryerrors_shows_it(view):
                         (view.file[view.idle].guid, 1, 1)}
 
 
+@pytest.mark.slow
 def test_ibportstate_changes_width_and_speed(view):
     def train(settings):
         with view.without_manager():

@@ -123,12 +123,6 @@ void port_set_cut(struct port *port, bool cut)
 	port_train(port);
 }
 
-void port_set_disabled(struct port *port, bool disabled)
-{
-	port->disabled = disabled;
-	port_train(port);
-}
-
 u32 port_capabilities(const struct port *port)
 {
 	return port->set.capabilities | rate_capabilities(port);

@@ -137,7 +137,6 @@ struct port *port_manager(struct port *port);
 
 void port_connect(struct port *a, struct port *b);
 void port_set_cut(struct port *port, bool cut);
-void port_set_disabled(struct port *port, bool disabled);
 void port_set_state(struct port *port, enum port_state state);
 /* Brings the link up or down, as its two ends now allow. */
 void port_train(struct port *port);

@@ -147,7 +147,7 @@ static u16 set_link(struct port *port, const u8 *in)
 	rate_set(port, in);
 
 	if (physical)
-		port_set_disabled(port, physical == PHYSICAL_DISABLED);
+		port->disabled = physical == PHYSICAL_DISABLED;
 	if (physical || state == PORT_DOWN)
 		port_retrain(port);
 	else if (state)

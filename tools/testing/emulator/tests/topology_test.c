@@ -317,3 +317,17 @@ TEST(links_train_at_the_best_rate_that_both_ends_enable)
 	CHECK_EQ(port->rate.speed, SPEED_EDR);
 	CHECK_EQ(port->rate.width, WIDTH_4X);
 }
+
+TEST(a_link_that_is_disabled_and_enabled_has_gone_down_once)
+{
+	struct port *port;
+
+	CHECK(build(cluster));
+	port = node_port(node_find("S-00000000000000a0"), 3);
+	port_info(port, 33, 0x30);
+	CHECK_EQ(port->peer->state, PORT_DOWN);
+	port_info(port, 33, 0x20);
+	CHECK_EQ(port->peer->state, PORT_INIT);
+	CHECK_EQ(port->counters[COUNT_LINK_DOWNED], 1);
+	CHECK_EQ(port->peer->counters[COUNT_LINK_DOWNED], 1);
+}
