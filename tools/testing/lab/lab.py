@@ -229,6 +229,20 @@ class Lab:
     def start_ipoib(self) -> None:
         self._on_each(self.carded,
                       lambda node: f"start-ib0 {node.ip} ib{self._first_port(node) - 1}")
+        if self.topology.source:
+            self._wait_for_neighbours()
+
+    def _wait_for_neighbours(self) -> None:
+        """OpenSM grants a multicast join before it has routed the group, which can take long."""
+        firsts: dict[int, Node] = {}
+        for node in self.carded:
+            port = topology.End(self.places[node.name], self._first_port(node))
+            first = firsts.setdefault(self.topology.subnet_of[port], node)
+            if first is not node:
+                node.until(f"ping -c1 -W1 {first.ip}", self._sweep_seconds())
+
+    def _sweep_seconds(self) -> float:
+        return SWEEP_SECONDS + SWEEP_SECONDS_PER_PORT * len(self.topology.subnet_of)
 
     def _first_port(self, node: Node) -> int:
         """Of those with a cable."""
@@ -244,8 +258,7 @@ class Lab:
 
     def wait_active(self) -> None:
         """Waits until each cabled port is Active."""
-        self.wait_for("the ports to become Active", self.fabric.is_active,
-                      SWEEP_SECONDS + SWEEP_SECONDS_PER_PORT * len(self.topology.subnet_of))
+        self.wait_for("the ports to become Active", self.fabric.is_active, self._sweep_seconds())
 
     def serve_lun(self, name: str, size: str) -> str:
         """Serves a new scratch LUN to all nodes. Returns the first port's add_target string."""

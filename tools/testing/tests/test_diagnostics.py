@@ -90,6 +90,14 @@ def test_ibnetdiscover_gives_the_file_back(lab, fabric):
         name: (device.description, device.ports) for name, device in file.devices.items()}
 
 
+@pytest.mark.slow
+def test_ibnetdiscover_is_understood_with_its_options(view):
+    for text in view.each(["ibnetdiscover --grouping", "ibnetdiscover --full"]):
+        found = topology.parse(text.encode(), "printed")
+        assert {end: found[end] for end in found.subnets[0]} == {
+            end: view.file[end] for end in view.subnet.ends}
+
+
 def test_iblinkinfo(view):
     rows = re.findall(r'^0x(\w+) ".*" +\d+ +(\d+)\[ *\] '
                       r"==\( *(\d+)X +([\d.]+) Gbps.* Active/ +LinkUp\)"

@@ -128,6 +128,18 @@ def test_status_shows_the_fabric_and_what_is_down(lab):
     assert (drawing.count(" -- "), drawing.count("color=red")) == (6, 1)
 
 
+@ROUTED
+@pytest.mark.slow
+def test_commands_know_nodes_by_description(lab, tmp_path):
+    assert iblab("capture", tmp_path / "left", "--subnet", "c HCA-1").returncode == 0
+    for name in "ab":
+        lab[name].run("smpquery nodedesc 1")
+    assert iblab("capture", "stop").returncode == 0
+    packets = (tmp_path / "left").read_bytes()
+    assert b"left\0" in packets and b"right\0" not in packets
+    assert re.search(rb"^packets_received [1-9]", iblab("stats", "router").stdout, re.M)
+
+
 @CLUSTER
 @pytest.mark.slow
 def test_graphviz_shows_descriptions_as_they_are(lab):
