@@ -233,7 +233,7 @@ class Lab:
             self._wait_for_neighbours()
 
     def _wait_for_neighbours(self) -> None:
-        """OpenSM grants a multicast join before it has routed the group, which can take long."""
+        """On a large fabric, ARP goes unanswered for seconds after OpenSM has granted the joins."""
         firsts: dict[int, Node] = {}
         for node in self.carded:
             port = topology.End(self.places[node.name], self._first_port(node))
