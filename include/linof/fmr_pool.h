@@ -150,6 +150,13 @@ void linof_fmr_grant(struct linof_fmr_mapping *mapping,
 void linof_fmr_revoke(struct linof_fmr_pool *pool,
 		      struct linof_fmr_mapping *mapping);
 
+/*
+ * For a mapping that has been revoked and not yet reaped: it comes back only when
+ * its keys are dead, even from a pool with a lifetime.
+ */
+void linof_fmr_insist(struct linof_fmr_pool *pool,
+		      struct linof_fmr_mapping *mapping);
+
 /**
  * linof_fmr_flush() - kill the keys revoked since the last flush, as one batch
  * @pool: The pool.

@@ -156,6 +156,12 @@ void direct_revoke(struct linof_fmr_pool *pool, struct linof_fmr_mapping *mappin
 		pool->reapable(pool->context);
 }
 
+void direct_insist(struct linof_fmr_pool *pool, struct linof_fmr_mapping *mapping)
+{
+	mapping->batch = list_first_entry(&mapping->regions, struct region, fmr.node)->batch;
+	start_flush(pool->direct);
+}
+
 /* Mapping */
 
 /* Regions come back on the pool's free list, as they do for work requests. */

@@ -247,6 +247,21 @@ static u32 pooled_io(struct rig *rig, u64 address)
 	return key;
 }
 
+static void a_pooled_mapping_waits_for_its_keys_on_request(struct kunit *test)
+{
+	struct rig *rig = test->priv;
+
+	KUNIT_ASSERT_EQ(test, create_pool(rig, FOR_EVER_MS, REGIONS), 0);
+	KUNIT_ASSERT_EQ(test, map(rig, 0, 0x7000, 512, TO_WRITE), 0);
+	grant(rig, 0);
+	revoke(rig, 0);
+	linof_fmr_insist(rig->pool, &rig->mappings[0]);
+	await(rig, &rig->sync_began);
+	KUNIT_EXPECT_NULL(test, linof_fmr_reap(rig->pool));
+	end_sync(rig);
+	KUNIT_EXPECT_PTR_EQ(test, linof_fmr_reap(rig->pool), &rig->mappings[0]);
+}
+
 static void a_key_opens_only_when_granted(struct kunit *test)
 {
 	struct rig *rig = test->priv;
@@ -470,6 +485,7 @@ static void the_verbs_refuse_bytes_beyond_the_pages(struct kunit *test)
 
 static struct kunit_case cases[] = {
 	KUNIT_CASE(a_key_opens_only_when_granted),
+	KUNIT_CASE(a_pooled_mapping_waits_for_its_keys_on_request),
 	KUNIT_CASE(strict_mappings_wait_for_a_flush_that_began_after_them),
 	KUNIT_CASE(a_pooled_key_dies_with_no_further_call),
 	KUNIT_CASE(the_watermark_starts_one_flush),

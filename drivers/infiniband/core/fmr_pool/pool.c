@@ -240,6 +240,14 @@ void linof_fmr_revoke(struct linof_fmr_pool *pool,
 }
 EXPORT_SYMBOL_GPL(linof_fmr_revoke);
 
+void linof_fmr_insist(struct linof_fmr_pool *pool,
+		      struct linof_fmr_mapping *mapping)
+{
+	if (pool->direct)
+		direct_insist(pool, mapping);
+}
+EXPORT_SYMBOL_GPL(linof_fmr_insist);
+
 unsigned int linof_fmr_flush(struct linof_fmr_pool *pool,
 			     struct linof_wr_chain *chain)
 {

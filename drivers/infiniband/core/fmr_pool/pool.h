@@ -54,5 +54,6 @@ int direct_map(struct linof_fmr_pool *pool, struct linof_fmr_mapping *mapping,
 	       struct scatterlist *sg, int nents, int access, u32 max_regions);
 void direct_grant(struct linof_fmr_mapping *mapping);
 void direct_revoke(struct linof_fmr_pool *pool, struct linof_fmr_mapping *mapping);
+void direct_insist(struct linof_fmr_pool *pool, struct linof_fmr_mapping *mapping);
 
 #endif
