@@ -4,12 +4,14 @@
  * queues and keys last for one login, so that nothing of a lost connection can
  * reach the next.
  */
+#include <linux/delay.h>
 #include <linux/slab.h>
 
 #include "target.h"
 
 #define POLL_BUDGET		64
-#define LOGIN_ATTEMPTS		5
+#define MAX_REDIRECTS		4
+#define STALE_PAUSE_MS		10
 
 static int buffer_create(struct ib_device *device, struct srp_buffer *buffer,
 			 u32 len, enum dma_data_direction direction)
@@ -123,6 +125,9 @@ struct srp_channel *srp_channel_create(struct srp_target *target, u32 index)
 		return NULL;
 	}
 	srp_io_init(ch);
+	/* A card that dies calls the handlers of queues that were never armed. */
+	irq_poll_init(&ch->poll, POLL_BUDGET, srp_io_poll);
+	irq_poll_disable(&ch->poll);
 	return ch;
 }
 
@@ -260,17 +265,19 @@ static void destroy_queues(struct srp_channel *ch)
 	destroy_cq(&ch->send);
 }
 
-static int log_in(struct srp_channel *ch, struct srp_grant *grant,
+static int log_in(struct srp_channel *ch, u32 iu_len, struct srp_grant *grant,
 		  struct srp_why *why)
 {
 	struct srp_target *target = ch->target;
 	struct srp_login login = {
-		.max_iu_len = target->plan.max_iu_len,
+		.max_iu_len = iu_len,
 		.immediate = target->plan.max_immediate,
 		.further_channel = ch->index,
 	};
 	int err;
 
+	destroy_queues(ch);
+	atomic_set(&ch->failed, 0);
 	err = srp_link_resolve(ch, why);
 	if (err)
 		return err;
@@ -285,6 +292,31 @@ static int log_in(struct srp_channel *ch, struct srp_grant *grant,
 			  target->sgid.global.interface_id,
 			  target->device->node_guid);
 	return srp_link_login(ch, &login, grant, why);
+}
+
+/*
+ * After this host has lost power, the target may remember any number of its
+ * queue pairs, and a new one can have the number of each in turn.
+ */
+static int negotiate(struct srp_channel *ch, struct srp_grant *grant,
+		     struct srp_why *why)
+{
+	unsigned long deadline = jiffies + srp_recovery_patience(ch->target);
+	u32 iu_len = ch->target->plan.max_iu_len;
+	int redirects = 0;
+
+	for (;;) {
+		int err = log_in(ch, iu_len, grant, why);
+
+		if (err == -EMSGSIZE && iu_len > SRP_MIN_IU_LEN)
+			iu_len = srp_plan_shorter_iu(iu_len);
+		else if (err == -ESTALE && time_before(jiffies, deadline))
+			msleep(STALE_PAUSE_MS);
+		else if (err != -EAGAIN)
+			return err;
+		else if (++redirects > MAX_REDIRECTS)
+			return -ECONNRESET;
+	}
 }
 
 static int create_pool(struct srp_channel *ch, struct srp_why *why)
@@ -315,7 +347,7 @@ static void go_online(struct srp_channel *ch, const struct srp_grant *grant)
 	u32 room = max_t(u32, grant->max_iu_len, SRP_LIST_OFFSET) -
 		   SRP_LIST_OFFSET;
 
-	irq_poll_init(&ch->poll, POLL_BUDGET, srp_io_poll);
+	irq_poll_enable(&ch->poll);
 
 	spin_lock_bh(&ch->lock);
 	ch->traffic.credits = grant->credits;
@@ -332,21 +364,13 @@ int srp_channel_open(struct srp_channel *ch, struct srp_why *why)
 {
 	struct srp_target *target = ch->target;
 	struct srp_grant grant;
-	int err = -EAGAIN;
+	int err;
 
 	ch->route = (struct srp_route) {
 		.dgid = target->options.dgid,
 		.pkey = target->options.pkey,
 	};
-	for (int i = 0; i < LOGIN_ATTEMPTS && err == -EAGAIN; i++) {
-		destroy_queues(ch);
-		atomic_set(&ch->failed, 0);
-		err = log_in(ch, &grant, why);
-	}
-	if (err == -EAGAIN)
-		err = -ECONNRESET;
-
-	err = err ?: srp_target_take_grant(ch, &grant, why) ?:
+	err = negotiate(ch, &grant, why) ?: srp_target_take_grant(ch, &grant, why) ?:
 	      create_pool(ch, why);
 	if (err) {
 		atomic_set(&ch->failed, 1);

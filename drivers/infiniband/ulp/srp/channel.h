@@ -105,7 +105,7 @@ struct srp_channel {
 	struct srp_cq send, recv;
 	struct irq_poll poll;
 	struct timer_list backstop;	/* ends any wait for a response */
-	struct srp_request *requests;	/* by block layer tag */
+	struct srp_request *requests;	/* by block layer tag, as a rule */
 	struct srp_receive *receives;
 	struct srp_control controls[SRP_CONTROL_SLOTS];
 	u32 request_count;

@@ -13,7 +13,7 @@ static struct srp_target *target_of(struct scsi_device *lun)
 static struct srp_channel *channel_of(struct srp_target *target,
 				      struct scsi_cmnd *cmd)
 {
-	return target->channels[scsi_cmd_to_rq(cmd)->mq_hctx->queue_num];
+	return READ_ONCE(target->carriers[scsi_cmd_to_rq(cmd)->mq_hctx->queue_num]);
 }
 
 static int queue_command(struct Scsi_Host *host, struct scsi_cmnd *cmd)
@@ -47,7 +47,7 @@ static void commit_commands(struct Scsi_Host *host, u16 queue)
 {
 	struct srp_target *target = shost_priv(host);
 
-	srp_io_commit(target->channels[queue]);
+	srp_io_commit(READ_ONCE(target->carriers[queue]));
 }
 
 static int abort_command(struct scsi_cmnd *cmd)
@@ -59,16 +59,25 @@ static int abort_command(struct scsi_cmnd *cmd)
 
 static int reset_lun(struct scsi_cmnd *cmd)
 {
-	return srp_task_reset_lun(target_of(cmd->device), cmd->device) ?
-	       SUCCESS : FAILED;
+	struct srp_target *target = target_of(cmd->device);
+	bool done;
+
+	mutex_lock(&target->reset_mutex);
+	done = !target->host_removed && srp_task_reset_lun(target, cmd->device);
+	mutex_unlock(&target->reset_mutex);
+	return done ? SUCCESS : FAILED;
 }
 
+/* FAILED would have the disks taken offline, which is the transport's to decide. */
 static int reset_host(struct scsi_cmnd *cmd)
 {
 	struct srp_target *target = target_of(cmd->device);
+	bool done;
 
-	srp_log(KERN_WARNING, target, "host reset: logging in again\n");
-	return srp_reconnect_rport(target->rport) ? FAILED : SUCCESS;
+	mutex_lock(&target->reset_mutex);
+	done = !target->host_removed && srp_recovery_reset(target);
+	mutex_unlock(&target->reset_mutex);
+	return done ? SUCCESS : FAST_IO_FAIL;
 }
 
 static int alloc_scsi_target(struct scsi_target *scsi_target)

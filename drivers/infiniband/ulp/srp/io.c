@@ -206,6 +206,8 @@ void srp_io_take_back(struct srp_channel *ch, struct srp_request *request,
 
 	request->cmd->result = host_byte << 16;
 	retire(ch, request);
+	if (request->waits & SRP_WAIT_KEYS)
+		linof_fmr_insist(ch->pool, &request->mapping);
 	stop_waiting(ch);
 }
 
@@ -662,16 +664,48 @@ static void chain_command(struct srp_channel *ch, struct srp_request *request,
 	traffic->credits--;
 }
 
+/*
+ * A tag's own request is busy if the error handler sends a command that is still
+ * out, or if the channel carries several queues, each of which has that tag.
+ */
+static noinline struct srp_request *other_request(struct srp_channel *ch,
+						  const struct scsi_cmnd *cmd)
+{
+	struct srp_request *idle = NULL;
+
+	for (u32 i = 0; i < ch->request_count; i++) {
+		if (!ch->requests[i].waits)
+			idle = &ch->requests[i];
+		else if (ch->requests[i].cmd == cmd)
+			return NULL;
+	}
+	return idle;
+}
+
+/* No timer runs for a command that is turned away, and no response is due. */
+static noinline void lack_credits(struct srp_channel *ch, struct scsi_cmnd *cmd)
+{
+	ch->credit_stalls++;
+	if (!ch->traffic.unanswered && !ch->traffic.task_tag &&
+	    time_is_before_jiffies(cmd->jiffies_at_alloc + scsi_cmd_to_rq(cmd)->timeout))
+		srp_channel_fail(ch, "the target grants no more credits", "");
+}
+
 static int queue_command(struct srp_channel *ch, struct scsi_cmnd *cmd)
 {
 	struct srp_request *request = &ch->requests[scsi_cmd_to_rq(cmd)->tag];
 	int len;
 
-	if (unlikely(request->waits || cmd->device == ch->traffic.resetting))
+	if (unlikely(request->waits)) {
+		request = other_request(ch, cmd);
+		if (!request)
+			return -EAGAIN;
+	}
+	if (unlikely(cmd->device == ch->traffic.resetting))
 		return -EAGAIN;
 	/* The last credit is for task management. */
 	if (unlikely(ch->traffic.credits <= 1)) {
-		ch->credit_stalls++;
+		lack_credits(ch, cmd);
 		return -EAGAIN;
 	}
 

@@ -109,13 +109,13 @@ static const char *refusal_reason(u32 reason)
 	case SRP_LOGIN_REJ_INSUFFICIENT_RESOURCES:
 		return "it lacks resources, or its port is not enabled";
 	case SRP_LOGIN_REJ_REQ_IT_IU_LENGTH_TOO_LARGE:
-		return "the requests would be too large for it; lower max_it_iu_size";
+		return "the requests would be too large for it";
 	case SRP_LOGIN_REJ_UNABLE_ASSOCIATE_CHANNEL:
 		return "it has no such target port; check id_ext and ioc_guid";
 	case SRP_LOGIN_REJ_UNSUPPORTED_DESCRIPTOR_FMT:
 		return "it does not take both direct and indirect descriptors";
 	case SRP_LOGIN_REJ_MULTI_CHANNEL_UNSUPPORTED:
-		return "it takes only one channel; set ch_count=1";
+		return "it takes only one channel";
 	case SRP_LOGIN_REJ_CHANNEL_LIMIT_REACHED:
 		/* ib_srpt gives this to an initiator that has no ACL. */
 		return "this initiator is not in its access list, or has too many channels";
@@ -134,7 +134,8 @@ int srp_decode_refusal(const void *data, size_t len, struct srp_why *why)
 				   "the service there refused, and not in SRP's terms; check service_id or dest");
 
 	reason = be32_to_cpu(iu->reason);
-	return srp_explain(why, -ECONNRESET,
+	return srp_explain(why, reason == SRP_LOGIN_REJ_REQ_IT_IU_LENGTH_TOO_LARGE ?
+				-EMSGSIZE : -ECONNRESET,
 			   "the target refused (reason %#x): %s", reason,
 			   refusal_reason(reason));
 }

@@ -61,7 +61,7 @@ void srp_encode_ip_login(struct srp_login_req_rdma *iu,
 			 const struct srp_login *login);
 int srp_decode_grant(const void *data, size_t len, struct srp_grant *grant,
 		     struct srp_why *why);
-/* Returns the error that the refusal amounts to. */
+/* Returns -EMSGSIZE if shorter requests might be accepted, and else -ECONNRESET. */
 int srp_decode_refusal(const void *data, size_t len, struct srp_why *why);
 
 /*

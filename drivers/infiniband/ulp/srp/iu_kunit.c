@@ -117,6 +117,9 @@ static void login_answers(struct kunit *test)
 	KUNIT_EXPECT_NOT_NULL(test, strstr(why.text, "check id_ext and ioc_guid"));
 	KUNIT_EXPECT_EQ(test, srp_decode_refusal(iu.data, 4, &why), -ECONNRESET);
 	KUNIT_EXPECT_NOT_NULL(test, strstr(why.text, "not in SRP's terms"));
+
+	iu = from_hex(test, "c2000000 00010002" ZERO8 ZERO8 "0006000000000000");
+	KUNIT_EXPECT_EQ(test, srp_decode_refusal(iu.data, iu.len, &why), -EMSGSIZE);
 }
 
 static struct srp_cmd *start_command(struct kunit *test)

@@ -45,7 +45,7 @@ static int await_answer(struct srp_channel *ch, struct srp_why *why)
 	left = wait_event_interruptible_timeout(target->wait,
 						answered(&ch->link) ||
 						srp_target_removing(target),
-						srp_target_patience(target));
+						srp_recovery_patience(target));
 	if (answered(&ch->link))
 		return 0;
 	if (left < 0)
@@ -384,7 +384,7 @@ static int explain_rejection(struct srp_channel *ch, struct srp_why *why)
 				   "nothing listens there; check %s, and that the target is running",
 				   link->ip_id ? "dest" : "service_id");
 	if (link->status == IB_CM_REJ_STALE_CONN)
-		return srp_explain(why, -EAGAIN,
+		return srp_explain(why, -ESTALE,
 				   "the target keeps taking the connection for an old one");
 	if (link->ib_id && follow_redirect(ch))
 		return srp_explain(why, -EAGAIN,

@@ -50,7 +50,11 @@ struct srp_link {
 int srp_link_resolve(struct srp_channel *ch, struct srp_why *why);
 /* Leaves the queue pair ready to take receives. */
 int srp_link_create_qp(struct srp_channel *ch, struct ib_qp_init_attr *attr);
-/* -EAGAIN: close, and try again; the channel's route may have changed. */
+/*
+ * Three errors call for a close and another try. -EAGAIN: the channel's route has
+ * changed. -ESTALE: the target knows this queue pair's number from an earlier
+ * connection. -EMSGSIZE: it takes only shorter requests.
+ */
 int srp_link_login(struct srp_channel *ch, const struct srp_login *login,
 		   struct srp_grant *grant, struct srp_why *why);
 /* Afterwards the device is done with all that was posted. */

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Sizing. Whatever the block layer may send within a plan can be carried. */
 #include <linux/blk_types.h>
+#include <linux/log2.h>
 #include <linux/sizes.h>
 
 #include "plan.h"
@@ -108,6 +109,14 @@ void srp_plan_narrow(struct srp_plan *plan, const struct srp_options *options,
 	/* One credit stays free for task management. */
 	make_plan(plan, options, caps, grant,
 		  min(plan->depth, grant->credits - 1));
+}
+
+/* Targets tend to allow a command with a power of two of data or descriptors. */
+u32 srp_plan_shorter_iu(u32 len)
+{
+	if (len <= SRP_INDIRECT_IU_LEN(1))
+		return SRP_MIN_IU_LEN;
+	return SRP_LIST_OFFSET + rounddown_pow_of_two(len - SRP_LIST_OFFSET - 1);
 }
 
 bool srp_plan_fits(const struct srp_plan *plan, const struct srp_grant *grant)

@@ -45,6 +45,9 @@ void srp_plan_narrow(struct srp_plan *plan, const struct srp_options *options,
 		     const struct srp_device_caps *caps,
 		     const struct srp_grant *grant);
 
+/* What to propose after a target has refused requests of @len bytes. */
+u32 srp_plan_shorter_iu(u32 len);
+
 /* Whether a later login allows what the SCSI host has been promised. */
 bool srp_plan_fits(const struct srp_plan *plan, const struct srp_grant *grant);
 

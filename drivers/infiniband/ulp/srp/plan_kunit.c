@@ -53,6 +53,15 @@ static void a_small_iu_shortens_transfers_unless_lists_can_be_fetched(struct kun
 	KUNIT_EXPECT_EQ(test, plan.inline_descriptors, 1);
 }
 
+static void a_refused_length_is_halved_down_to_the_least(struct kunit *test)
+{
+	static const u32 steps[] = { 10000, 8260, 4164, 2116, 1092, 580, 324, 196, 132, 100, 84, 64 };
+
+	for (size_t i = 1; i < ARRAY_SIZE(steps); i++)
+		KUNIT_EXPECT_EQ(test, srp_plan_shorter_iu(steps[i - 1]), steps[i]);
+	KUNIT_EXPECT_EQ(test, srp_plan_shorter_iu(65), 64);
+}
+
 static void check_plan(struct kunit *test, const struct srp_plan *plan,
 		       const struct srp_device_caps *caps)
 {
@@ -128,6 +137,7 @@ static void random_plans_can_carry_what_they_promise(struct kunit *test)
 static struct kunit_case cases[] = {
 	KUNIT_CASE(the_defaults_take_one_region_a_command),
 	KUNIT_CASE(a_small_iu_shortens_transfers_unless_lists_can_be_fetched),
+	KUNIT_CASE(a_refused_length_is_halved_down_to_the_least),
 	KUNIT_CASE(random_plans_can_carry_what_they_promise),
 	{}
 };

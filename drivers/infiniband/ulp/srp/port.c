@@ -7,6 +7,9 @@
 #include "target.h"
 
 #define PORT_NAME	"srp-%s-%u"
+/* Changes after which a lost target may be within reach again. */
+#define WORTH_A_LOGIN	(LINOF_PORT_UP | LINOF_PORT_LID | LINOF_PORT_PKEY | \
+			 LINOF_PORT_SM | LINOF_PORT_REREGISTER)
 
 /* Not the port's own, which may be freed as soon as its list is empty. */
 static DECLARE_WAIT_QUEUE_HEAD(delisted);
@@ -235,11 +238,11 @@ static void port_changed(void *data, const struct linof_port_state *state,
 	mutex_lock(&port->lock);
 	list_for_each_entry(target, &port->targets, node) {
 		if (changes & LINOF_PORT_DOWN)
-			srp_target_port_down(target, "the local port went down");
+			srp_recovery_port_down(target, "the local port went down");
 		else if ((changes & LINOF_PORT_LID) && !(changes & LINOF_PORT_UP))
-			srp_target_port_down(target, "the local port's LID changed");
-		if (state->active && (changes & (LINOF_PORT_UP | LINOF_PORT_LID)))
-			srp_target_port_up(target);
+			srp_recovery_port_down(target, "the local port's LID changed");
+		if (state->active && (changes & WORTH_A_LOGIN))
+			srp_recovery_port_up(target);
 	}
 	mutex_unlock(&port->lock);
 }

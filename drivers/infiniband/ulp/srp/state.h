@@ -7,7 +7,7 @@
 
 enum srp_state {
 	SRP_STATE_NEW,		/* logging in; there is no SCSI host yet */
-	SRP_STATE_LIVE,		/* every channel was logged in */
+	SRP_STATE_LIVE,		/* the channels in use were logged in */
 	SRP_STATE_LOST,		/* none is; scsi_transport_srp sets the pace */
 	SRP_STATE_RECONNECTING,	/* logging in again */
 	SRP_STATE_REMOVING,	/* for good; channels last until the host has gone */

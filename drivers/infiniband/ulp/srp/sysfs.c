@@ -28,7 +28,7 @@ static s32 fewest_credits(const struct srp_target *target)
 {
 	s32 fewest = S32_MAX;
 
-	for (u32 i = 0; i < target->channel_count; i++)
+	for (u32 i = 0; i < target->channels_in_use; i++)
 		fewest = min(fewest, READ_ONCE(target->channels[i]->traffic.credits));
 	return fewest;
 }
@@ -55,7 +55,7 @@ GID_FILE(dgid, "%pI6", target->dgid.raw);
 HOST_FILE(sgid, "%pI6", target->sgid.raw);
 HOST_FILE(local_ib_device, "%s", dev_name(&target->device->dev));
 HOST_FILE(local_ib_port, "%u", target->port->num);
-HOST_FILE(ch_count, "%u", target->channel_count);
+HOST_FILE(ch_count, "%u", target->channels_in_use);
 HOST_FILE(comp_vector, "%u", target->options.comp_vector);
 HOST_FILE(tl_retry_count, "%u", target->options.tl_retry_count);
 HOST_FILE(cmd_sg_entries, "%u", target->options.cmd_sg_entries);

@@ -1,7 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
-/* A target from login to removal, and its dealings with scsi_transport_srp. */
+/* A target from its first login to its removal. */
 #include <linux/nsproxy.h>
-#include <linux/sched/mm.h>
 #include <linux/unaligned.h>
 #include <rdma/ib_cache.h>
 
@@ -9,14 +8,11 @@
 #include "target.h"
 
 #define CHANNELS_PER_NODE	4
-#define MIN_PATIENCE		(2L * HZ)
-#define MAX_PATIENCE		(30L * HZ)
 
 static struct scsi_transport_template *transport;
 static struct workqueue_struct *workqueue;
 
-/* Whoever wins a transition does the work that follows from it. */
-static bool advance(struct srp_target *target, enum srp_event event)
+bool srp_target_advance(struct srp_target *target, enum srp_event event)
 {
 	enum srp_state state;
 	bool accepted;
@@ -29,86 +25,10 @@ static bool advance(struct srp_target *target, enum srp_event event)
 	return accepted;
 }
 
-static void close_channels(struct srp_target *target)
-{
-	unsigned int noio = memalloc_noio_save();
-
-	lockdep_assert_held(&target->login_mutex);
-
-	/* A target may drop the others with the first; that is no news. */
-	for (u32 i = 0; i < target->channel_count; i++)
-		atomic_set(&target->channels[i]->failed, 1);
-	for (u32 i = 0; i < target->channel_count; i++)
-		srp_channel_close(target->channels[i]);
-	memalloc_noio_restore(noio);
-}
-
-static bool any_channel_failed(const struct srp_target *target)
-{
-	for (u32 i = 0; i < target->channel_count; i++)
-		if (srp_channel_failed(target->channels[i]))
-			return true;
-	return false;
-}
-
-static void reconnect_now(struct srp_target *target)
-{
-	mod_delayed_work(system_long_wq, &target->rport->reconnect_work, 0);
-}
-
-static void report_loss(struct srp_target *target)
-{
-	srp_start_tl_fail_timers(target->rport);
-	/* A host reset got in first. Only a reconnect stops the timers again. */
-	if (READ_ONCE(target->state) == SRP_STATE_LIVE)
-		reconnect_now(target);
-}
-
-/*
- * After a failure every command goes back to the SCSI layer at once. There the
- * transport holds it until the reconnect, or until a timer says to fail it.
- */
-static void check_channels(struct work_struct *work)
-{
-	struct srp_target *target =
-		container_of(work, struct srp_target, check_work);
-	bool lost = false, given_up = false;
-
-	mutex_lock(&target->login_mutex);
-	if (target->rport && any_channel_failed(target)) {
-		lost = advance(target, SRP_EVENT_CHANNEL_FAILED);
-		given_up = srp_target_removing(target);
-		if (lost) {
-			target->losses++;
-			target->lost_at = jiffies;
-		}
-		close_channels(target);
-	}
-	mutex_unlock(&target->login_mutex);
-
-	if (given_up)
-		srp_stop_rport_timers(target->rport);
-	else if (lost)
-		report_loss(target);
-}
-
 void srp_target_check(struct srp_target *target)
 {
 	wake_up_all(&target->wait);
 	queue_work(workqueue, &target->check_work);
-}
-
-/* A reconnect holds the rport's mutex, without which I/O cannot fail fast. */
-long srp_target_patience(const struct srp_target *target)
-{
-	const struct srp_rport *rport = target->rport;
-	long left;
-
-	if (!rport || rport->state != SRP_RPORT_BLOCKED ||
-	    rport->fast_io_fail_tmo < 0)
-		return MAX_PATIENCE;
-	left = target->lost_at + (long)rport->fast_io_fail_tmo * HZ - jiffies;
-	return clamp(left, MIN_PATIENCE, MAX_PATIENCE);
 }
 
 /* The first login settles the plan, which binds all later ones. */
@@ -134,15 +54,32 @@ int srp_target_take_grant(struct srp_channel *ch, const struct srp_grant *grant,
 	return 0;
 }
 
-static int read_sgid(struct srp_target *target, struct srp_why *why)
+int srp_target_prepare_login(struct srp_target *target, struct srp_why *why)
 {
+	struct ib_pd *pd = target->pd ?: ib_alloc_pd(target->device, 0);
+
+	if (IS_ERR(pd))
+		return srp_explain(why, PTR_ERR(pd), "no protection domain (%pe)",
+				   pd);
+	target->pd = pd;
 	if (rdma_query_gid(target->device, target->port->num, 0, &target->sgid))
 		return srp_explain(why, -ENETDOWN, "the local port has no GID yet");
 	return 0;
 }
 
-static void log_failure(struct srp_target *target, const char *what,
-			const struct srp_why *why)
+void srp_target_use_channels(struct srp_target *target, u32 count, u32 wanted,
+			     const struct srp_why *why)
+{
+	target->channels_in_use = count;
+	for (u32 i = 0; i < target->channel_count; i++)
+		WRITE_ONCE(target->carriers[i], target->channels[i % count]);
+	if (count < wanted)
+		srp_log(KERN_WARNING, target, "using %u of %u channels: %s\n", count,
+			wanted, why->text);
+}
+
+void srp_target_log_failure(struct srp_target *target, const char *what,
+			    const struct srp_why *why)
 {
 	const struct srp_options *options = &target->options;
 
@@ -154,45 +91,6 @@ static void log_failure(struct srp_target *target, const char *what,
 			options->dgid.raw, why->text);
 }
 
-static int reopen_channels(struct srp_target *target)
-{
-	unsigned int noio = memalloc_noio_save();
-	struct srp_why why;
-	int err;
-
-	err = read_sgid(target, &why);
-	for (u32 i = 0; i < target->channel_count && !err; i++)
-		err = srp_channel_open(target->channels[i], &why);
-	memalloc_noio_restore(noio);
-
-	if (err)
-		log_failure(target, "reconnecting to", &why);
-	return err;
-}
-
-static int rport_reconnect(struct srp_rport *rport)
-{
-	struct srp_target *target = rport->lld_data;
-	int err = -ENODEV;
-
-	mutex_lock(&target->login_mutex);
-	if (advance(target, SRP_EVENT_RECONNECT)) {
-		close_channels(target);
-		err = reopen_channels(target);
-		advance(target, err ? SRP_EVENT_LOGIN_FAILED : SRP_EVENT_LOGGED_IN);
-	}
-	/* A host reset that fails must leave no command behind either. */
-	if (err)
-		close_channels(target);
-	mutex_unlock(&target->login_mutex);
-	if (err)
-		return err;
-
-	cancel_delayed_work(&rport->reconnect_work);
-	srp_log(KERN_INFO, target, "reconnected\n");
-	return 0;
-}
-
 static void rport_delete(struct srp_rport *rport)
 {
 	struct srp_target *target = shost_priv(dev_to_shost(rport->dev.parent));
@@ -200,34 +98,36 @@ static void rport_delete(struct srp_rport *rport)
 	srp_target_remove(target);
 }
 
-/* Without reconnects, the queue pair's own retries are the only hope left. */
-void srp_target_port_down(struct srp_target *target, const char *cause)
-{
-	if (READ_ONCE(target->state) == SRP_STATE_LIVE &&
-	    completion_done(&target->set_up) &&
-	    target->routed_port == target->port->num &&
-	    target->rport->reconnect_delay > 0)
-		srp_channel_fail(target->channels[0], cause, "");
-}
-
-/* The transport's own schedule may have backed off to many minutes. */
-void srp_target_port_up(struct srp_target *target)
-{
-	if (!completion_done(&target->set_up) || srp_target_removing(target))
-		return;
-
-	flush_work(&target->check_work);
-	if (READ_ONCE(target->state) != SRP_STATE_LIVE &&
-	    target->rport->reconnect_delay > 0)
-		reconnect_now(target);
-}
-
 /* The channels stay open while the host goes, so that disks flush their caches. */
 static void remove_host(struct srp_target *target)
 {
+	/* If it is lost, this ends the reconnects and fails what is waiting. */
 	srp_target_check(target);
+	flush_work(&target->check_work);
 	srp_remove_host(target->host);
 	scsi_remove_host(target->host);
+	srp_stop_rport_timers(target->rport);
+
+	/* The SCSI layer does not wait for a reset that a user has asked for. */
+	mutex_lock(&target->reset_mutex);
+	target->host_removed = true;
+	mutex_unlock(&target->reset_mutex);
+}
+
+static void destroy_channels(struct srp_target *target)
+{
+	mutex_lock(&target->login_mutex);
+	srp_recovery_close(target);
+	for (u32 i = 0; i < target->channel_count; i++)
+		srp_channel_destroy(target->channels[i]);
+	target->channel_count = 0;
+	target->channels_in_use = 0;
+	kfree(target->channels);
+	kfree(target->carriers);
+	if (target->pd)
+		ib_dealloc_pd(target->pd);
+	target->pd = NULL;
+	mutex_unlock(&target->login_mutex);
 }
 
 static void remove_target(struct work_struct *work)
@@ -239,34 +139,23 @@ static void remove_target(struct work_struct *work)
 	if (target->rport)
 		remove_host(target);
 
-	/* A port event or a check from before the removal may yet start a timer. */
+	/* A port event from before the removal may still be using a channel. */
 	mutex_lock(&target->port->lock);
 	mutex_unlock(&target->port->lock);
-	flush_work(&target->check_work);
-	if (target->rport)
-		srp_stop_rport_timers(target->rport);
-
-	mutex_lock(&target->login_mutex);
-	close_channels(target);
-	mutex_unlock(&target->login_mutex);
-	/* Closed channels count as failed, so none asks for a check again. */
-	cancel_work_sync(&target->check_work);
-
-	for (u32 i = 0; i < target->channel_count; i++)
-		srp_channel_destroy(target->channels[i]);
-	kfree(target->channels);
-	if (target->pd)
-		ib_dealloc_pd(target->pd);
-	if (target->rport)
-		srp_rport_put(target->rport);
+	destroy_channels(target);
 	put_net(target->net);
 	srp_port_delist(target);
+
+	/* With its channels and its port gone, nothing asks for a check again. */
+	cancel_work_sync(&target->check_work);
+	if (target->rport)
+		srp_rport_put(target->rport);
 	scsi_host_put(target->host);
 }
 
 void srp_target_remove(struct srp_target *target)
 {
-	if (!advance(target, SRP_EVENT_REMOVE))
+	if (!srp_target_advance(target, SRP_EVENT_REMOVE))
 		return;
 	wake_up_all(&target->wait);
 	queue_work(workqueue, &target->remove_work);
@@ -320,25 +209,18 @@ static int add_channel(struct srp_target *target, struct srp_why *why)
 static int add_channels(struct srp_target *target, struct srp_why *why)
 {
 	u32 wanted = channels_wanted(target);
-	struct ib_pd *pd;
 	int err = 0;
 
 	target->channels = kcalloc(wanted, sizeof(*target->channels), GFP_KERNEL);
-	if (!target->channels)
+	target->carriers = kcalloc(wanted, sizeof(*target->carriers), GFP_KERNEL);
+	if (!target->channels || !target->carriers)
 		return srp_explain(why, -ENOMEM, "out of memory");
-	pd = ib_alloc_pd(target->device, 0);
-	if (IS_ERR(pd))
-		return srp_explain(why, PTR_ERR(pd), "no protection domain (%pe)",
-				   pd);
-	target->pd = pd;
 
 	while (target->channel_count < wanted && !err)
 		err = add_channel(target, why);
-	if (!err || !target->channel_count || err == -EINTR)
+	if (!target->channel_count || err == -EINTR)
 		return err;
-
-	srp_log(KERN_WARNING, target, "using %u of %u channels: %s\n",
-		target->channel_count, wanted, why->text);
+	srp_target_use_channels(target, target->channel_count, wanted, why);
 	return 0;
 }
 
@@ -366,7 +248,7 @@ static int add_host(struct srp_target *target, struct srp_why *why)
 
 	mutex_lock(&target->login_mutex);
 	target->rport = rport;
-	advance(target, SRP_EVENT_LOGGED_IN);
+	srp_target_advance(target, SRP_EVENT_LOGGED_IN);
 	mutex_unlock(&target->login_mutex);
 	/* A failure until now found no transport to tell. */
 	srp_target_check(target);
@@ -378,7 +260,7 @@ static int set_up(struct srp_target *target, struct srp_why *why)
 	int err;
 
 	mutex_lock(&target->login_mutex);
-	err = make_plan(target, why) ?: read_sgid(target, why) ?:
+	err = make_plan(target, why) ?: srp_target_prepare_login(target, why) ?:
 	      add_channels(target, why);
 	mutex_unlock(&target->login_mutex);
 	return err ?: add_host(target, why);
@@ -414,11 +296,12 @@ static struct srp_target *alloc_target(struct srp_port *port,
 	target->options = *options;
 	snprintf(target->name, sizeof(target->name), "SRP.T10:%016llX",
 		 options->id_ext);
+	mutex_init(&target->reset_mutex);
 	mutex_init(&target->login_mutex);
 	spin_lock_init(&target->state_lock);
 	init_waitqueue_head(&target->wait);
 	init_completion(&target->set_up);
-	INIT_WORK(&target->check_work, check_channels);
+	INIT_WORK(&target->check_work, srp_recovery_check);
 	INIT_WORK(&target->remove_work, remove_target);
 	return target;
 }
@@ -434,7 +317,7 @@ int srp_target_add(struct srp_port *port, const struct srp_options *options)
 
 	err = srp_port_enlist(target, &why);
 	if (err) {
-		log_failure(target, "login to", &why);
+		srp_target_log_failure(target, "login to", &why);
 		goto put_host;
 	}
 
@@ -448,7 +331,7 @@ int srp_target_add(struct srp_port *port, const struct srp_options *options)
 
 	err = err ?: find_luns(target, &why);
 	if (err) {
-		log_failure(target, "login to", &why);
+		srp_target_log_failure(target, "login to", &why);
 		srp_target_remove(target);
 		flush_work(&target->remove_work);
 	} else {
@@ -464,7 +347,7 @@ put_host:
 
 /* No terminate_rport_io: a lost target has no commands left to terminate. */
 static struct srp_function_template transport_ops = {
-	.reconnect = rport_reconnect,
+	.reconnect = srp_recovery_reconnect,
 	.rport_delete = rport_delete,
 	.has_rport_state = true,
 	.reset_timer_if_blocked = true,

@@ -2,8 +2,8 @@
 /*
  * A target, which is a SCSI host, and the local port that it was added to.
  *
- * Locks nest in this order: the port's lock, the rport's mutex, login_mutex,
- * and then a channel's lock or state_lock.
+ * Locks nest in this order: the port's lock or reset_mutex, the rport's mutex,
+ * login_mutex, and then a channel's lock or state_lock.
  */
 #ifndef SRP_TARGET_H
 #define SRP_TARGET_H
@@ -32,6 +32,7 @@ struct srp_target {
 	struct ib_pd *pd;	/* its own, so no other target can use its keys */
 	struct net *net;
 	struct srp_channel **channels;
+	struct srp_channel **carriers;	/* by hardware queue; see @channels_in_use */
 	u32 channel_count;
 	struct srp_device_caps caps;
 	struct srp_plan plan;
@@ -39,8 +40,14 @@ struct srp_target {
 	unsigned int give_up_ms;
 	char name[32];
 
+	/* Held through a LUN or host reset, which needs the channels and the rport. */
+	struct mutex reset_mutex;
+	bool host_removed;
+
 	/* Held to open or close channels, and for task management. */
 	struct mutex login_mutex;
+	/* The first so many. If a later login gets fewer, they carry the others' queues. */
+	u32 channels_in_use;
 	union ib_gid sgid;
 	union ib_gid dgid;	/* after redirection */
 	u32 routed_port;	/* rdma_cm may choose another than @port */
@@ -49,6 +56,7 @@ struct srp_target {
 	spinlock_t state_lock;
 	enum srp_state state;
 	u32 losses;
+	atomic_t hurried;	/* the next check is to start a reconnect */
 
 	wait_queue_head_t wait;	/* for answers, failures and removal */
 	struct completion set_up;
@@ -81,10 +89,29 @@ void srp_target_remove(struct srp_target *target);
 void srp_target_check(struct srp_target *target);
 int srp_target_take_grant(struct srp_channel *ch, const struct srp_grant *grant,
 			  struct srp_why *why);
+/* Whoever wins a transition does the work that follows from it. */
+bool srp_target_advance(struct srp_target *target, enum srp_event event);
+int srp_target_prepare_login(struct srp_target *target, struct srp_why *why);
+/* Ends a login. @why says why @count is less than @wanted, if it is. */
+void srp_target_use_channels(struct srp_target *target, u32 count, u32 wanted,
+			     const struct srp_why *why);
+void srp_target_log_failure(struct srp_target *target, const char *what,
+			    const struct srp_why *why);
+
+/* recovery.c */
+void srp_recovery_check(struct work_struct *work);
+void srp_recovery_close(struct srp_target *target);
+int srp_recovery_reconnect(struct srp_rport *rport);
+/*
+ * Returns all commands and logs in again. If that fails it waits, as I/O does,
+ * until the target is back or the transport gives up, and says which.
+ */
+bool srp_recovery_reset(struct srp_target *target);
 /* How long a step of a login may wait for its answer, in jiffies. */
-long srp_target_patience(const struct srp_target *target);
-void srp_target_port_down(struct srp_target *target, const char *cause);
-void srp_target_port_up(struct srp_target *target);
+long srp_recovery_patience(const struct srp_target *target);
+/* Under the port's lock. */
+void srp_recovery_port_down(struct srp_target *target, const char *cause);
+void srp_recovery_port_up(struct srp_target *target);
 
 /* host.c */
 extern const struct scsi_host_template srp_host_template;

@@ -25,14 +25,22 @@ static bool in_scope(const struct srp_request *request,
 			     request->cmd->device == scope->lun);
 }
 
+static struct srp_request *first_waiting(struct srp_channel *ch,
+					 const struct scope *scope, unsigned int waits)
+{
+	for (u32 i = 0; i < ch->request_count; i++)
+		if (in_scope(&ch->requests[i], scope, waits))
+			return &ch->requests[i];
+	return NULL;
+}
+
 static bool any_waiting(struct srp_channel *ch, const struct scope *scope,
 			unsigned int waits)
 {
-	bool found = false;
+	bool found;
 
 	spin_lock_bh(&ch->lock);
-	for (u32 i = 0; i < ch->request_count && !found; i++)
-		found = in_scope(&ch->requests[i], scope, waits);
+	found = first_waiting(ch, scope, waits);
 	spin_unlock_bh(&ch->lock);
 	return found;
 }
@@ -40,19 +48,22 @@ static bool any_waiting(struct srp_channel *ch, const struct scope *scope,
 static int send_function(struct srp_channel *ch, const struct scope *scope)
 {
 	struct srp_traffic *traffic = &ch->traffic;
+	struct srp_request *request = first_waiting(ch, scope, SRP_WAIT_RESPONSE);
 	u8 function = SRP_TSK_LUN_RESET;
 	struct srp_control *control;
 	u64 victim = 0;
 
 	if (!ch->online || srp_channel_failed(ch))
 		return -ENOTCONN;
+	if (scope->cmd && !request)
+		return -EALREADY;
 	control = traffic->credits > 0 ? srp_io_get_control(ch) : NULL;
 	if (!control)
 		return -EBUSY;
 
 	if (scope->cmd) {
 		function = SRP_TSK_ABORT_TASK;
-		victim = ch->requests[scsi_cmd_to_rq(scope->cmd)->tag].tag;
+		victim = request->tag;
 	} else {
 		traffic->resetting = scope->lun;
 	}
@@ -90,6 +101,9 @@ static int run_function(struct srp_channel *ch, const struct scope *scope)
 	wait_event_timeout(target->wait, task_answered(ch), TASK_TIMEOUT);
 
 	spin_lock_bh(&ch->lock);
+	/* Every other command would wait as long for its own abort, one after another. */
+	if (ch->traffic.task_tag)
+		srp_channel_fail(ch, "the target has fallen silent", "");
 	result = ch->traffic.task_result;
 	ch->traffic.task_tag = 0;
 	ch->traffic.resetting = NULL;
@@ -111,6 +125,8 @@ static bool manage(struct srp_channel *ch, const struct scope *scope)
 	result = run_function(ch, scope);
 	mutex_unlock(&target->login_mutex);
 
+	if (result == -EALREADY)
+		return true;
 	if (result < 0)
 		srp_log(KERN_WARNING, target, "%s on LUN %llu got no answer (%pe)\n",
 			name, scope->lun->lun, ERR_PTR(result));
@@ -140,7 +156,7 @@ bool srp_task_abort(struct srp_channel *ch, struct scsi_cmnd *cmd)
 {
 	const struct scope scope = { .lun = cmd->device, .cmd = cmd };
 
-	if (any_waiting(ch, &scope, SRP_WAIT_RESPONSE))
+	if (!srp_channel_failed(ch) && any_waiting(ch, &scope, SRP_WAIT_RESPONSE))
 		manage(ch, &scope);
 
 	/* It may have been answered after all; a failed channel returns it too. */
