@@ -3,7 +3,7 @@
  * srp_script_target PORT
  *
  * An SRP target that does on request what ib_srpt never does. It has one LUN,
- * which is no disk, and takes one rdma_cm connection at a time. The command with
+ * which is no disk, and takes one initiator through rdma_cm. The command with
  * operation code 0xc0 and a data-in buffer picks a script by its second byte.
  * What the target sees, it prints. It shares no definition with the initiator.
  */
@@ -29,11 +29,15 @@ enum script {
 	OVERRUN,	/* writes one byte beyond the buffer */
 	WRONG_WAY,	/* reads the buffer */
 	UNDERRUN,	/* writes the byte before the buffer */
+	STARVE,		/* takes all credits away but the last */
+	ONE_CHANNEL,	/* from the next login on */
+	ALL_CHANNELS,
 };
 
 enum {
 	TASK_REQUEST = 0x01, COMMAND = 0x02, CREDIT_REPLY = 0x41, EVENT_REPLY = 0x42,
 	LOGOUT = 0x80, CREDIT_REQUEST = 0x81, EVENT = 0x82, ACCEPT = 0xc0, RESPONSE = 0xc1,
+	REJECT = 0xc2, FURTHER_CHANNEL = 0x01, CHANNEL_LIMIT = 0x10006, MAX_CHANNELS = 2,
 	HAS_CODE = 0x01, HAS_SENSE = 0x02, IN_UNDERFLOW = 0x20,
 	ABORT_TASK = 1, FUNCTION_FAILED = 5, CHECK_CONDITION = 2,
 	INQUIRY = 0x12, SCRIPTED = 0xc0,
@@ -47,13 +51,20 @@ struct buffer {
 };
 
 static struct {
-	uint8_t in[SLOTS][IU_LEN];
+	uint8_t in[MAX_CHANNELS][SLOTS][IU_LEN];
 	uint8_t out[IU_LEN];
 	uint8_t list[PAGE];
 	uint8_t data[4 << 20];
 } memory;
 
-static struct rdma_cm_id *id;
+static struct channel {
+	struct rdma_cm_id *id;
+	struct ibv_mr *mr;
+	size_t slot;
+} channels[MAX_CHANNELS];
+
+static size_t channel_count, channel_limit = MAX_CHANNELS;
+static struct rdma_cm_id *id;		/* of the channel that is being served */
 static struct ibv_mr *mr;
 static struct buffer previous;
 static uint8_t waiting[IU_LEN];		/* the command that has no response yet */
@@ -218,6 +229,15 @@ static void run_script(const uint8_t *iu)
 	case WRONG_WAY:
 		printf("wrong way: %s\n", read_from(buffer, memory.data));
 		break;
+	case STARVE:
+		start(RESPONSE, (uint32_t)(2 - CREDITS), tag_of(iu));
+		send_out(RESPONSE_LEN);
+		break;
+	case ONE_CHANNEL:
+	case ALL_CHANNELS:
+		channel_limit = iu[33] == ONE_CHANNEL ? 1 : MAX_CHANNELS;
+		succeed(iu);
+		break;
 	default:
 		break;
 	}
@@ -291,34 +311,46 @@ static void serve(const uint8_t *iu)
 	}
 }
 
-static void post_slot(size_t slot)
+static void post_slot(uint8_t *slot)
 {
-	if (rdma_post_recv(id, NULL, memory.in[slot % SLOTS], IU_LEN, mr))
+	if (rdma_post_recv(id, NULL, slot, IU_LEN, mr))
 		err(1, "receiving");
 }
 
-/* Returns false once the connection manager has news, which is the end. */
-static bool next_completion(struct ibv_wc *wc)
+/* Serves what has arrived, and leaves the queue armed. Returns false if it has failed. */
+static bool serve_channel(size_t index)
 {
-	struct pollfd events[] = {
-		{ .fd = id->recv_cq_channel->fd, .events = POLLIN },
-		{ .fd = id->channel->fd, .events = POLLIN },
-	};
-	struct ibv_cq *cq = id->recv_cq;
-	void *context;
+	struct channel *channel = &channels[index];
+	struct ibv_wc wc;
 
-	while (!ibv_req_notify_cq(cq, 0)) {
-		if (ibv_poll_cq(cq, 1, wc) == 1)
-			return wc->status == IBV_WC_SUCCESS;
-		if (poll(events, 2, -1) < 0 || events[1].revents ||
-		    ibv_get_cq_event(id->recv_cq_channel, &cq, &context))
-			break;
-		ibv_ack_cq_events(cq, 1);
+	id = channel->id;
+	mr = channel->mr;
+	while (!ibv_req_notify_cq(id->recv_cq, 0) && ibv_poll_cq(id->recv_cq, 1, &wc) == 1) {
+		uint8_t *slot = memory.in[index][channel->slot++ % SLOTS];
+
+		if (wc.status != IBV_WC_SUCCESS)
+			return false;
+		serve(slot);
+		post_slot(slot);
 	}
-	return false;
+	return true;
 }
 
-static void serve_connection(void)
+static void close_channel(struct channel *channel)
+{
+	rdma_disconnect(channel->id);
+	rdma_destroy_qp(channel->id);
+	rdma_dereg_mr(channel->mr);
+	rdma_destroy_id(channel->id);
+}
+
+static void close_channels(void)
+{
+	while (channel_count)
+		close_channel(&channels[--channel_count]);
+}
+
+static void accept_login(void)
 {
 	uint8_t *grant = start(ACCEPT, CREDITS, 0);
 	struct rdma_conn_param param = {
@@ -327,28 +359,68 @@ static void serve_connection(void)
 		.initiator_depth = 1,
 		.rnr_retry_count = 7,
 	};
-	struct ibv_wc wc;
 
 	mr = rdma_reg_msgs(id, &memory, sizeof(memory));
 	if (!mr)
 		err(1, "registering");
 	for (size_t slot = 0; slot < SLOTS; slot++)
-		post_slot(slot);
+		post_slot(memory.in[channel_count][slot]);
 	put(grant + 16, 4, IU_LEN);
 	put(grant + 20, 4, IU_LEN);
 	put(grant + 24, 2, 6);
-	if (rdma_accept(id, &param))
-		err(1, "accepting");
-	puts("login");
-
-	for (size_t slot = 0; next_completion(&wc); slot++) {
-		serve(memory.in[slot % SLOTS]);
-		post_slot(slot);
+	channels[channel_count] = (struct channel) { .id = id, .mr = mr };
+	if (rdma_accept(id, &param)) {
+		close_channel(&channels[channel_count]);
+		return;
 	}
-	rdma_disconnect(id);
-	rdma_destroy_qp(id);
-	rdma_dereg_mr(mr);
-	rdma_destroy_id(id);
+	channel_count++;
+	puts("login");
+}
+
+static void serve_login(struct rdma_cm_id *listener)
+{
+	const uint8_t *request;
+
+	/* The initiator may have given up on it. */
+	if (rdma_get_request(listener, &id))
+		return;
+	request = id->event->param.conn.private_data;
+	if (!(request[10] & FURTHER_CHANNEL))
+		close_channels();
+
+	if (channel_count < channel_limit) {
+		accept_login();
+		return;
+	}
+	puts("channel refused");
+	rdma_reject(id, start(REJECT, CHANNEL_LIMIT, 0), 32);
+	rdma_destroy_ep(id);
+}
+
+/* Any news from a channel's connection manager is the end of all channels. */
+static void await_news(struct rdma_cm_id *listener)
+{
+	struct pollfd events[1 + 2 * MAX_CHANNELS] = { { listener->channel->fd, POLLIN, 0 } };
+	bool ended = false;
+	struct ibv_cq *cq;
+	void *context;
+
+	for (size_t i = 0; i < channel_count; i++) {
+		events[1 + 2 * i] = (struct pollfd) { channels[i].id->channel->fd, POLLIN, 0 };
+		events[2 + 2 * i] = (struct pollfd) { channels[i].id->recv_cq_channel->fd, POLLIN, 0 };
+	}
+	if (poll(events, 1 + 2 * channel_count, -1) < 0)
+		err(1, "waiting");
+	for (size_t i = 0; i < channel_count; i++) {
+		ended |= events[1 + 2 * i].revents != 0;
+		if (events[2 + 2 * i].revents &&
+		    !ibv_get_cq_event(channels[i].id->recv_cq_channel, &cq, &context))
+			ibv_ack_cq_events(cq, 1);
+	}
+	if (ended)
+		close_channels();
+	if (events[0].revents)
+		serve_login(listener);
 }
 
 int main(int argc, char **argv)
@@ -366,10 +438,13 @@ int main(int argc, char **argv)
 		errx(2, "usage: srp_script_target PORT");
 	if (setvbuf(stdout, NULL, _IOLBF, 0) ||
 	    rdma_getaddrinfo("0.0.0.0", argv[1], &hints, &where) ||
-	    rdma_create_ep(&listener, where, NULL, &attr) || rdma_listen(listener, 1))
+	    rdma_create_ep(&listener, where, NULL, &attr) || rdma_listen(listener, 16))
 		err(1, "listening");
 	puts("listening");
-	while (!rdma_get_request(listener, &id))
-		serve_connection();
-	err(1, "waiting for a login");
+	for (;;) {
+		await_news(listener);
+		for (size_t i = 0; i < channel_count; i++)
+			if (!serve_channel(i))
+				close_channels();
+	}
 }

@@ -9,8 +9,8 @@ import pytest
 from lab.lab import tool
 from labs import DEBUG, INFINIHOST, INFINIHOST_DEBUG, MIXED
 from test_srp import (
-    FILL, OVERRUN, SCRIPT_LOG, STALE_KEY, UNDERRUN, WRONG_WAY, Scripted, fio_command, kernel_says,
-    log_in, log_out, scripted_target, verify)
+    FILL, HANG, HANG_ON, OVERRUN, SCRIPT_LOG, STALE_KEY, UNDERRUN, WRONG_WAY, Scripted, fio_command,
+    kernel_says, log_in, log_out, scripted_target, verify)
 
 COUNTERS = "/sys/kernel/debug/ib_fmr_pool"
 CARDS = {
@@ -135,9 +135,9 @@ class Intruder(Scripted):
         """What each command did to a page of which it was given bytes 512 to 1023."""
         return self.a.out(shlex.join(["sg-direct", self.device, *map(str, steps)])).splitlines()
 
-    def was_refused(self, name):
+    def was_refused(self, name, after=()):
         self.b.until(f"grep login {SCRIPT_LOG}")
-        assert self.saw() == [f"{name}: remote access error", "login"]
+        assert self.saw() == [*after, f"{name}: remote access error", "login"]
         self.host.until_state("running")
 
     def reaches_no_further(self):
@@ -164,6 +164,16 @@ def test_strict_keys_open_one_buffer_until_its_command_completes(a, lab, card):
         assert target.steps(FILL, STALE_KEY) == [FILLED, "failed"]
         target.was_refused("stale key")
         target.reaches_no_further()
+
+
+@on(slow=["connectx", "debug-connectx"])
+@pytest.mark.parametrize("keys", ["work requests", "strict", "pooled"])
+def test_a_buffer_is_closed_once_its_command_is_aborted(a, lab, card, keys):
+    configure(a.node, keys != "work requests", 10000 if keys == "pooled" else 0, watermark=1000)
+    with intruder(a, lab) as target:
+        for script, steps in (HANG, ["abort obeyed"]), (HANG_ON, ["abort refused", "reset obeyed"]):
+            assert target.steps(f"{script}/300", STALE_KEY) == ["failed", "failed"]
+            target.was_refused("stale key", after=steps)
 
 
 @on(slow=["connectx", "memfree", "tavor"])

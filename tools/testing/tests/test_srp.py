@@ -13,17 +13,17 @@ ADD_TARGET = "$(echo /sys/class/infiniband_srp/srp-m*0-1)/add_target"
 SCRIPT_LOG = "/run/srp-script.log"
 # The scripts of programs/srp_script_target.c.
 (FILL, ASK, GARBAGE, SHORT, HANG, HANG_ON, HANG_FOR_GOOD, LOG_OUT, STALE_KEY, OVERRUN,
- WRONG_WAY, UNDERRUN) = range(1, 13)
+ WRONG_WAY, UNDERRUN, STARVE, ONE_CHANNEL, ALL_CHANNELS) = range(1, 16)
 ON_BOTH_KERNELS = pytest.mark.parametrize("kernel", [
     pytest.param("usual", marks=MIXED), pytest.param("debug", marks=[DEBUG, pytest.mark.slow])])
 
 
 class Host:
-    """The one SRP host of a node."""
+    """An SRP host of a node; by default, its only one."""
 
-    def __init__(self, node):
+    def __init__(self, node, port=None):
         self.node = node
-        self.port = node.out("echo /sys/class/srp_remote_ports/port-*")
+        self.port = port or node.out("echo /sys/class/srp_remote_ports/port-*")
         self.number = re.fullmatch(r".*/port-(\d+):1", self.port)[1]
         self.folder = f"/sys/class/scsi_host/host{self.number}"
         self.lun = f"/sys/class/scsi_device/{self.number}:0:0:0/device"
@@ -222,9 +222,6 @@ def test_refusals_are_explained(a, lab, lun):
     refused(changed("ioc_guid", 1234), reset, "check id_ext and ioc_guid")
     refused(f"id_ext=1,ioc_guid=1,dest={lab['b'].ip}:9", reset, "nothing listens there; check dest")
     refused(f"id_ext=1,ioc_guid=1,dest={lab['b'].eth_ip}:9", "No route", "no RDMA device reaches")
-    a.run("echo 16384 >/sys/module/ib_srp/parameters/max_imm_data")
-    refused(lun, reset, "lower max_it_iu_size")
-    a.run("echo 8192 >/sys/module/ib_srp/parameters/max_imm_data")
     assert a.out("ls /sys/class/srp_host") == ""
 
     host = log_in(a, lun)

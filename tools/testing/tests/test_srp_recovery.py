@@ -1,0 +1,151 @@
+# SPDX-License-Identifier: GPL-2.0
+"""ib_srp on one path, with a target that allows less than was asked, or falls silent."""
+import contextlib
+import re
+
+import pytest
+
+from labs import DEBUG, MIXED
+from test_srp import (
+    ALL_CHANNELS, FILL, ON_BOTH_KERNELS, ONE_CHANNEL, STARVE, Scripted, kernel_says, log_in,
+    log_out, scripted_target, verify)
+from test_srp import a, scripted  # noqa: F401 (fixtures)
+
+SLOW_ON_BOTH_KERNELS = pytest.mark.parametrize("kernel", [
+    pytest.param("usual", marks=[MIXED, pytest.mark.slow]),
+    pytest.param("debug", marks=[DEBUG, pytest.mark.slow])])
+
+
+@ON_BOTH_KERNELS
+def test_requests_shrink_to_what_the_target_takes(a, lab, lun, kernel):
+    logged = lab["b"].mark_log()
+    a.run("echo 32768 >/sys/module/ib_srp/parameters/max_imm_data")
+    try:
+        disk = log_in(a, lun + ",ch_count=2,queue_size=8").disk()
+    finally:
+        a.run("echo 8192 >/sys/module/ib_srp/parameters/max_imm_data")
+    assert re.findall(r"it_iu_len (\d+)", logged()) == ["32836", "16452", "8260", "8260"]
+    verify(a, disk, "--bsrange=4k-32k --size=512k --iodepth=4")
+
+
+@ON_BOTH_KERNELS
+def test_each_login_takes_as_many_channels_as_it_gets(a, lab, kernel):
+    def log_in_again(script):
+        assert target.run(script).status == 0
+        a.run(f"sg_reset --no-esc --host {target.device}")
+        return target.host.files("ch_count"), target.saw()
+
+    def both_queues_work():
+        """The tags of the two queues collide when one channel carries both."""
+        a.run(f"""for cpu in 0 0 1 1; do
+                      taskset -c $cpu sg_turs --low --number=100 {target.device} & jobs="$jobs $!"
+                  done
+                  for job in $jobs; do wait $job || exit 1; done""")
+        assert target.host.files("bad_ius") == ["0"]
+
+    with scripted_target(lab):
+        target = Scripted(a, lab["b"], ",ch_count=2,queue_size=4")
+        assert target.saw() == ["login", "login"]
+        with kernel_says(a, "using 1 of 2 channels"):
+            assert log_in_again(ONE_CHANNEL) == (["1"], ["login", "channel refused"])
+        both_queues_work()
+        assert log_in_again(ALL_CHANNELS) == (["2"], ["login", "login"])
+        both_queues_work()
+
+        assert target.run(ONE_CHANNEL).status == 0
+        log_out(a)
+        target = Scripted(a, lab["b"], ",ch_count=2")
+        assert target.host.files("ch_count") == ["1"] and target.works()
+
+
+@SLOW_ON_BOTH_KERNELS
+def test_a_target_that_withholds_credits_gets_a_new_login(a, scripted, kernel):
+    assert scripted.run(STARVE).status == 0
+    assert scripted.host.files("req_lim") == ["1"]
+    with kernel_says(a, "the target grants no more credits"):
+        assert scripted.run(FILL, timeout=2).status == 0
+    assert scripted.saw() == ["login"]
+
+
+@contextlib.contextmanager
+def stopped(target):
+    """Its card still acknowledges each packet, so only time can tell."""
+    target.b.run("kill -STOP $(pidof srp_script_target)")
+    try:
+        yield
+    finally:
+        target.b.run("kill -CONT $(pidof srp_script_target)")
+
+
+def times(log, phrase):
+    return [float(time) for time in re.findall(rf"^\[ *([\d.]+)\].*{phrase}", log, re.MULTILINE)]
+
+
+def assert_timers_held(log, **timeouts):
+    """Each timer's message comes when it expires, and never early."""
+    lost = times(log, "channel . failed")[0]
+    for name, seconds in timeouts.items():
+        expired, = times(log, f"{name} expired")
+        assert expired - lost >= seconds - 0.01
+    assert "Device offlined" not in log
+
+
+@SLOW_ON_BOTH_KERNELS
+def test_one_unanswered_abort_ends_the_wait_of_all_commands(a, scripted, kernel):
+    host = scripted.host
+    host.set(fast_io_fail_tmo=2, dev_loss_tmo=6)
+    logged = a.mark_log()
+    with stopped(scripted):
+        a.run(f"""for _ in 1 2 3 4; do sg_raw -t 2 {scripted.device} 0 0 0 0 0 0 & done; wait""")
+        a.until(f"[ ! -e {host.folder} ]")
+    log = logged()
+    assert len(times(log, "abort on LUN 0 got no answer")) == 1
+    assert "the target has fallen silent" in log
+    assert_timers_held(log, fast_io_fail_tmo=2, dev_loss_tmo=6)
+    # No login that goes unanswered keeps the timers waiting for its full 30 s.
+    attempts = times(log, "reconnect attempt")
+    assert attempts and attempts[-1] - times(log, "channel . failed")[0] < 25
+
+
+@SLOW_ON_BOTH_KERNELS
+def test_a_host_reset_that_fails_keeps_to_the_timers(a, scripted, kernel):
+    host = scripted.host
+    reset = f"sg_reset --no-esc --host {scripted.device}"
+    host.set(fast_io_fail_tmo=300)
+    with stopped(scripted):
+        job = a.start(reset)
+        host.until_state("blocked")
+    job.wait()
+    assert scripted.works()
+
+    host.set(fast_io_fail_tmo=3, dev_loss_tmo=6)
+    logged = a.mark_log()
+    with stopped(scripted):
+        assert a.run(reset, check=False).status != 0
+        assert "fast_io_fail_tmo expired" in logged()
+        a.until(f"[ ! -e {host.folder} ]")
+    assert_timers_held(logged(), fast_io_fail_tmo=3, dev_loss_tmo=6)
+
+
+@SLOW_ON_BOTH_KERNELS
+def test_a_host_can_be_deleted_during_a_reset(a, scripted, kernel):
+    with stopped(scripted), a.start(f"sg_reset --device {scripted.device}") as job:
+        a.until(f"[ $(cat {scripted.host.folder}/req_lim) = 7 ]")
+        log_out(a)
+        assert job.wait(check=False).status != 0
+
+
+@SLOW_ON_BOTH_KERNELS
+def test_logins_are_tried_every_reconnect_delay(a, scripted, kernel):
+    scripted.host.set(reconnect_delay=2, fast_io_fail_tmo=1)
+    logged = a.mark_log()
+    scripted.b.run("kill $(pidof srp_script_target)")
+    a.until(f"[ $(cat {scripted.host.port}/failed_reconnects) -ge 3 ]")
+    log = logged()
+    moments = times(log, "channel . failed") + times(log, "reconnect attempt")[:3]
+    assert all(later - earlier >= 1.99 for earlier, later in zip(moments, moments[1:]))
+    assert_timers_held(log, fast_io_fail_tmo=1)
+    assert scripted.run(FILL).status != 0
+    with scripted.b.start("exec srp_script_target 5556"):
+        assert scripted.works()
+        log_out(a)
