@@ -13,7 +13,7 @@ import tty
 from collections.abc import Callable, Iterator
 from pathlib import Path
 
-from . import build, frames, kernels, root
+from . import build, faults, frames, kernels, root
 from .lab import RUN, Lab, is_up
 from .node import Node
 from .report import LabError, say
@@ -23,7 +23,8 @@ Arguments = argparse.Namespace
 
 
 def _boot(args: Arguments, wait: bool) -> Lab:
-    options = Options(args.kernel, args.append, args.bare, args.dkms, tuple(args.count))
+    options = Options(args.kernel, args.append, args.bare, args.dkms, tuple(args.count),
+                      iommu=args.iommu, high_bars=args.high_bars)
     return Lab.up(args.nodes, options, wait)
 
 
@@ -121,8 +122,8 @@ def link(args: Arguments) -> None:
 
 
 def fault(args: Arguments) -> None:
-    """make the fabric or a card misbehave"""
-    for line in Lab().fabric.ask(" ".join(["fault", *args.words])):
+    """make the fabric, a card or a machine misbehave"""
+    for line in Lab().fault(" ".join(args.words)):
         print(line)
 
 
@@ -183,18 +184,11 @@ def _add_boot_arguments(parser: argparse.ArgumentParser) -> None:
                         help="load no RDMA module, and start no subnet manager")
     parser.add_argument("--append", default="", metavar="WORDS",
                         help="add to the kernels' command lines")
+    parser.add_argument("--iommu", action="store_true", help="put the cards behind an IOMMU")
+    parser.add_argument("--high-bars", action="store_true",
+                        help="put the cards' BARs above 4 GiB; they cannot be unplugged then")
     parser.add_argument("--count", action="append", default=[], metavar="NAME",
                         help="give the node one processor, and count its instructions")
-
-
-FAULTS = """\
-  drop PERCENT [KIND] [SEED]       lose packets
-  duplicate PERCENT [KIND] [SEED]  deliver packets twice
-  msix NODE                        lose the MSI-X messages of its card
-  firmware NODE VERSION            make its card report that version, as in 2.5.000
-  clear                            end them all
-
-KIND is all (the default), mad, cm or data."""
 
 
 def _parser() -> argparse.ArgumentParser:
@@ -221,7 +215,7 @@ def _parser() -> argparse.ArgumentParser:
     pull = add("link", link)
     pull.add_argument("end", metavar="NODE[:PORT]")
     pull.add_argument("state", choices=["down", "up"], type=str.lower)
-    add("fault", fault, epilog=FAULTS).add_argument("words", nargs="+", metavar="FAULT")
+    add("fault", fault, epilog=faults.HELP).add_argument("words", nargs="+", metavar="FAULT")
     add("capture", capture).add_argument("file", metavar="FILE|stop")
     add("stats", stats, "node")
     add("status", status)

@@ -12,7 +12,7 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import IO
 
-from . import build, qemu, root
+from . import build, faults, qemu, root
 from .cache import CACHE, TREE, lock, try_lock
 from .fabric import SOCKET, Fabric
 from .node import Node
@@ -72,7 +72,7 @@ def _plan(specs: Sequence[NodeSpec], options: Options) -> dict[str, object]:
         processes.append(process(spec.name, argv, f"{spec.name}.eth",
                                  *(["wired"] if spec.has_card else [])))
     return {"nodes": {spec.name: dataclasses.asdict(spec) for spec in specs},
-            "processes": processes}
+            "bare": options.bare, "processes": processes}
 
 
 def _take_machine(wait: bool) -> IO[bytes]:
@@ -164,9 +164,12 @@ class Lab:
             self.wait_for("the emulator", self.fabric.answers)
             self.fabric.wire([node.spec for node in self.carded])
             (RUN / "wired").touch()
-        for node in self.nodes:
+        self._await_boot(self.nodes)
+
+    def _await_boot(self, nodes: Sequence[Node]) -> None:
+        for node in nodes:
             self.wait_for(f"{node.name} to boot", node.answers, BOOT_SECONDS)
-        self._on_each(self.nodes, lambda node:
+        self._on_each(nodes, lambda node:
                       f"ip address add {node.eth_ip}/24 dev eth0; ip link set eth0 up")
 
     def _on_each(self, nodes: Sequence[Node], script: Callable[[Node], str]) -> None:
@@ -181,6 +184,21 @@ class Lab:
         self.carded[-1].run("start-opensm")
         self.wait_active()
         self._on_each(self.carded, lambda node: f"start-ib0 {node.ip}")
+
+    def start_again(self, node: Node) -> None:
+        """Does for a node whose power has returned what `up` did."""
+        self._await_boot([node])
+        if json.loads((RUN / "plan.json").read_text())["bare"]:
+            return
+        self._on_each([node], lambda _: LOAD_DRIVERS)
+        if node.spec.has_card:
+            if node is self.carded[-1]:
+                node.run("start-opensm")
+            node.run(f"start-ib0 {node.ip}")
+
+    def fault(self, words: str) -> list[str]:
+        """As ./iblab fault."""
+        return faults.cause(self, words)
 
     def wait_active(self) -> None:
         """Waits until each cabled port is Active."""

@@ -71,6 +71,8 @@ class Node:
         self.ip = f"192.0.2.{number}"
         self.eth_ip = f"198.51.100.{number}"
         self._exec_socket = folder / f"{self.name}.exec"
+        # While this file exists the machine is off; see supervisor.py.
+        self.power_switch = folder / f"{self.name}.off"
         self._folder = folder
         self._console_seen = 0
 

@@ -13,6 +13,11 @@ QEMU = ["qemu-system-x86_64", "-nodefaults", "-no-user-config", "-display", "non
 # Level 5 puts warnings on the console, where the lab looks for them.
 COMMAND_LINE = ("console=ttyS0 loglevel=5 panic=-1 mitigations=off no_timer_check "
                 "cryptomgr.notests kunit.enable=0")
+# Each unmapping takes effect at once, and bus addresses need more than 32 bits.
+IOMMU_COMMAND_LINE = "intel_iommu=on iommu.strict=1 iommu.forcedac=1"
+
+CARD = "card"
+SLOT = {"bus": "slot"}
 
 
 def _unix_netdev(name: str, path: str, server: bool) -> list[str]:
@@ -45,6 +50,22 @@ def _disks(node: NodeSpec, kernel: kernels.Kernel, options: Options) -> list[Pat
     return disks
 
 
+def card(node: NodeSpec, place: dict[str, str]) -> dict[str, object]:
+    return {"driver": "vfio-user-pci", "id": CARD, **place,
+            "socket": {"type": "unix", "path": f"{node.name}.card"}}
+
+
+def _card_devices(node: NodeSpec, options: Options) -> list[str]:
+    devices = ["intel-iommu,caching-mode=on,intremap=off,aw-bits=39"] if options.iommu else []
+    if options.high_bars:
+        # The firmware moves BARs up when they do not all fit, and some only on the root bus.
+        devices += ["pci-testdev,membar=4G", json.dumps(card(node, {"addr": "10.0"}))]
+    else:
+        devices += [f"pcie-root-port,id={SLOT['bus']},addr=10.0,io-reserve=0",
+                    json.dumps(card(node, SLOT))]
+    return [word for device in devices for word in ("-device", device)]
+
+
 def guest(node: NodeSpec, number: int, options: Options) -> list[str]:
     """Builds whatever the guest boots from, and returns the command that boots it."""
     kernel = kernels.get(node.kernel)
@@ -55,8 +76,11 @@ def guest(node: NodeSpec, number: int, options: Options) -> list[str]:
             "-object", f"memory-backend-memfd,id=ram,size={options.memory_mib}M,share=on",
             "-kernel", str(kernel.boot_files / "vmlinuz"),
             "-initrd", str(kernel.boot_files / "initramfs"),
-            "-append", f"{COMMAND_LINE} hostname={node.name} {options.append}",
-            "-serial", f"file:{node.name}.console",
+            "-append", f"{COMMAND_LINE} {IOMMU_COMMAND_LINE if options.iommu else ''} "
+                       f"hostname={node.name} {options.append}",
+            *(_card_devices(node, options) if node.has_card else []),
+            "-chardev", f"file,id=console,path={node.name}.console,append=on",
+            "-serial", "chardev:console",
             "-qmp", f"unix:{node.name}.qmp,server=on,wait=off",
             "-chardev", f"socket,id=agent,path={node.name}.agent",
             "-device", "virtio-serial-pci,max_ports=2",
@@ -67,7 +91,4 @@ def guest(node: NodeSpec, number: int, options: Options) -> list[str]:
         argv += ["-drive", f"file={disk},format=raw,if=virtio,readonly=on"]
     for tag, folder in ("src", root.SRC), ("programs", build.programs()):
         argv += ["-virtfs", f"local,path={folder},mount_tag={tag},security_model=none,readonly=on"]
-    if node.has_card:
-        argv += ["-device", json.dumps({"driver": "vfio-user-pci", "id": "card", "addr": "10.0",
-                                        "socket": {"type": "unix", "path": f"{node.name}.card"}})]
     return argv

@@ -43,6 +43,8 @@ class Options:
     dkms: bool = False             # install LinOF with dkms instead of building it incrementally
     counted: tuple[str, ...] = ()  # nodes with one processor, whose instructions are counted
     memory_mib: int = 1024
+    iommu: bool = False            # the cards reach only what their drivers map
+    high_bars: bool = False        # all of the cards' BARs lie above 4 GiB
 
 
 def _choice(what: str, value: str, known: Sequence[str]) -> str:

@@ -54,14 +54,33 @@ class Relay:
         self._guest.write(frames.pack(session, frames.HANG_UP))
 
 
-async def keep(name: str, argv: list[str], needs: list[str]) -> None:
-    """Runs a process once the sockets that it needs exist, and records its end in NAME.exit."""
-    while not all(map(os.path.exists, needs)):
-        await asyncio.sleep(0.02)
-    with open(f"{name}.log", "wb") as log:
+async def run_once(name: str, argv: list[str], switch: Path) -> int | None:
+    """The exit status of a process, or None if it was killed because `switch` appeared."""
+    with open(f"{name}.log", "ab") as log:
         process = await asyncio.create_subprocess_exec(
             *argv, stdin=asyncio.subprocess.DEVNULL, stdout=log, stderr=log)
-    Path(f"{name}.exit").write_text(str(await process.wait()))
+    ended = asyncio.create_task(process.wait())
+    while not switch.exists():
+        if (await asyncio.wait([ended], timeout=0.2))[0]:
+            return ended.result()
+    process.kill()
+    await ended
+    return None
+
+
+async def keep(name: str, argv: list[str], needs: list[str]) -> None:
+    """Runs a process once the sockets that it needs exist, and records its end in NAME.exit.
+
+    The file NAME.off kills it, which is confirmed in that file. Removing the file starts it anew.
+    """
+    switch = Path(f"{name}.off")
+    while not all(map(os.path.exists, needs)):
+        await asyncio.sleep(0.02)
+    while (status := await run_once(name, argv, switch)) is None:
+        switch.write_text("off")
+        while switch.exists():
+            await asyncio.sleep(0.2)
+    Path(f"{name}.exit").write_text(str(status))
 
 
 async def main() -> None:

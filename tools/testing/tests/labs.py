@@ -9,11 +9,13 @@ ALONE = pytest.mark.lab("a=connectx:linof", bare=True)
 PAIR = pytest.mark.lab("a=connectx:linof b=connectx:linof")  # for slow tests only
 # Our stack on a Tavor (a) and on a mem-free card (c), beside an in-tree peer (b).
 INFINIHOST = pytest.mark.lab("a=infinihost:linof c=infinihost3-ex:linof b=infinihost3-lx:intree")
-# The next three are for slow tests only.
+# The next ones are for slow tests only.
 INFINIHOST_DEBUG = pytest.mark.lab("a=infinihost:linof:debug c=infinihost3-ex:linof:debug "
                                    "b=infinihost3-lx:intree")
 INFINIHOST_INTREE = pytest.mark.lab("a=infinihost:intree b=infinihost3-ex:intree "
                                     "c=infinihost3-ex-mem:intree d=infinihost3-lx:intree")
+FAMILIES_INTREE = pytest.mark.lab("a=connectx:intree c=infinihost:intree d=infinihost3-ex:intree "
+                                  "b=connectx:intree")
 CONNECTX3 = pytest.mark.lab("a=connectx3:linof b=connectx3:intree")
 
 

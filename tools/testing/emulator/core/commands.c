@@ -1,18 +1,16 @@
 // SPDX-License-Identifier: GPL-2.0
-#include <ctype.h>
 #include <errno.h>
 #include <inttypes.h>
-#include <stdarg.h>
 #include <stdlib.h>
 
 #include "core/control.h"
 #include "core/model.h"
+#include "core/parse.h"
 #include "fabric/capture.h"
-#include "fabric/fault.h"
 #include "fabric/switch.h"
 
 #define BLANKS " \t\r"
-#define MAX_ARGUMENTS 4
+#define MAX_ARGUMENTS 5
 
 /* A command returns false once it has written its `error` line. */
 struct command {
@@ -23,51 +21,6 @@ struct command {
 	bool (*run)(char **argument, FILE *reply);
 };
 
-static bool PRINTF_LIKE(2, 3) refuse(FILE *reply, const char *format, ...)
-{
-	va_list arguments;
-
-	fputs("error ", reply);
-	va_start(arguments, format);
-	vfprintf(reply, format, arguments);
-	va_end(arguments);
-	fputc('\n', reply);
-	return false;
-}
-
-static bool is(const char *word, const char *keyword)
-{
-	return !strcasecmp(word, keyword);
-}
-
-static bool parse_number(const char *word, u64 *number)
-{
-	char *end;
-
-	errno = 0;
-	*number = strtoull(word, &end, 10);
-	return isdigit((unsigned char)*word) && !*end && !errno;
-}
-
-static struct node *parse_node(const char *name, FILE *reply)
-{
-	struct node *node = node_find(name);
-
-	if (!node)
-		refuse(reply, "there is no node named %s", name);
-	return node;
-}
-
-static struct node *parse_card(const char *name, FILE *reply)
-{
-	struct node *node = parse_node(name, reply);
-
-	if (!node || node->type == NODE_ADAPTER)
-		return node;
-	refuse(reply, "%s is not a card", name);
-	return NULL;
-}
-
 static struct port *parse_port(char *word, FILE *reply)
 {
 	char *colon = strchr(word, ':');
@@ -75,7 +28,7 @@ static struct port *parse_port(char *word, FILE *reply)
 	u64 number;
 
 	if (!colon || !parse_number(colon + 1, &number)) {
-		refuse(reply, "%s is not of the form NAME:PORT", word);
+		complain(reply, "%s is not of the form NAME:PORT", word);
 		return NULL;
 	}
 	*colon = '\0';
@@ -83,7 +36,7 @@ static struct port *parse_port(char *word, FILE *reply)
 	if (!node)
 		return NULL;
 	if (!number || number > node->port_count) {
-		refuse(reply, "%s has ports 1 to %u", word, node->port_count);
+		complain(reply, "%s has ports 1 to %u", word, node->port_count);
 		return NULL;
 	}
 	return node_port(node, number);
@@ -92,10 +45,10 @@ static struct port *parse_port(char *word, FILE *reply)
 static bool check_new_name(const char *name, FILE *reply)
 {
 	if (strlen(name) >= NODE_NAME_SIZE || strchr(name, ':'))
-		return refuse(reply, "a name has at most %d bytes and no colon",
-			      NODE_NAME_SIZE - 1);
+		return complain(reply, "a name has at most %d bytes and no colon",
+				NODE_NAME_SIZE - 1);
 	if (node_find(name))
-		return refuse(reply, "there is already a node named %s", name);
+		return complain(reply, "there is already a node named %s", name);
 	return true;
 }
 
@@ -106,7 +59,7 @@ static bool add_switch(char **argument, FILE *reply)
 	if (!check_new_name(argument[0], reply))
 		return false;
 	if (!parse_number(argument[1], &ports) || !ports || ports > SWITCH_MAX_PORTS)
-		return refuse(reply, "a switch has 1 to %d ports", SWITCH_MAX_PORTS);
+		return complain(reply, "a switch has 1 to %d ports", SWITCH_MAX_PORTS);
 	switch_create(argument[0], ports);
 	return true;
 }
@@ -126,7 +79,7 @@ static bool add_card(char **argument, FILE *reply)
 	}
 	error = model->create(model, argument[0], argument[2]);
 	if (error)
-		return refuse(reply, "cannot make a card on %s: %s", argument[2], strerror(-error));
+		return complain(reply, "cannot make a card on %s: %s", argument[2], strerror(-error));
 	return true;
 }
 
@@ -139,11 +92,11 @@ static bool add_cable(char **argument, FILE *reply)
 		if (!ends[i])
 			return false;
 		if (ends[i]->peer)
-			return refuse(reply, "%s:%u already has a cable", ends[i]->node->name,
-				      ends[i]->number);
+			return complain(reply, "%s:%u already has a cable", ends[i]->node->name,
+					ends[i]->number);
 	}
 	if (ends[0] == ends[1])
-		return refuse(reply, "a cable needs two different ports");
+		return complain(reply, "a cable needs two different ports");
 	port_connect(ends[0], ends[1]);
 	return true;
 }
@@ -155,9 +108,9 @@ static bool set_link(char **argument, FILE *reply)
 	if (!port)
 		return false;
 	if (!port->peer)
-		return refuse(reply, "%s:%u has no cable", port->node->name, port->number);
+		return complain(reply, "%s:%u has no cable", port->node->name, port->number);
 	if (!is(argument[1], "up") && !is(argument[1], "down"))
-		return refuse(reply, "a link is `up` or `down`, not `%s`", argument[1]);
+		return complain(reply, "a link is `up` or `down`, not `%s`", argument[1]);
 	port_set_cut(port, is(argument[1], "down"));
 	return true;
 }
@@ -187,7 +140,7 @@ static bool set_capture(char **argument, FILE *reply)
 	int error = is(argument[0], "stop") ? capture_stop() : capture_start(argument[0]);
 
 	if (error)
-		return refuse(reply, "capture %s: %s", argument[0], strerror(-error));
+		return complain(reply, "capture %s: %s", argument[0], strerror(-error));
 	return true;
 }
 
@@ -219,131 +172,12 @@ static bool set_trace(char **argument, FILE *reply)
 	if (!is(argument[1], "stop")) {
 		file = fopen(argument[1], "we");
 		if (!file)
-			return refuse(reply, "cannot write %s: %s", argument[1], strerror(errno));
+			return complain(reply, "cannot write %s: %s", argument[1], strerror(errno));
 		setvbuf(file, NULL, _IOLBF, 0);
 	}
 	if (node->trace)
 		fclose(node->trace);
 	node->trace = file;
-	return true;
-}
-
-static bool parse_traffic(const char *word, enum fault_traffic *traffic)
-{
-	static const char * const names[] = {
-		[TRAFFIC_ALL] = "all", [TRAFFIC_MAD] = "mad",
-		[TRAFFIC_CM] = "cm", [TRAFFIC_DATA] = "data",
-	};
-
-	for (size_t i = 0; i < ARRAY_SIZE(names); i++) {
-		if (is(word, names[i])) {
-			*traffic = i;
-			return true;
-		}
-	}
-	return false;
-}
-
-static bool add_fault(enum fault_kind kind, char **argument, FILE *reply)
-{
-	enum fault_traffic traffic = TRAFFIC_ALL;
-	double percent;
-	u64 seed = 1;
-	char *end;
-
-	if (!*argument)
-		return refuse(reply, "say what percentage of packets");
-	percent = strtod(*argument, &end);
-	if (end == *argument || (*end && !is(end, "%")) || !(percent >= 0 && percent <= 100))
-		return refuse(reply, "%s is not a percentage from 0 to 100", *argument);
-	argument++;
-
-	if (*argument && parse_traffic(*argument, &traffic))
-		argument++;
-	if (*argument && parse_number(*argument, &seed))
-		argument++;
-	if (*argument)
-		return refuse(reply, "after the percentage come all, mad, cm or data, and a seed; not %s",
-			      *argument);
-	fault_set(kind, percent, traffic, seed);
-	return true;
-}
-
-static bool lose_msix(char **argument, FILE *reply)
-{
-	struct node *node;
-
-	if (!argument[0] || argument[1])
-		return refuse(reply, "usage: fault msix NAME");
-	node = parse_card(argument[0], reply);
-	if (node)
-		node->faults.loses_msix = true;
-	return node;
-}
-
-static bool parse_version(char *word, struct firmware_version *version)
-{
-	u64 parts[3];
-
-	for (size_t i = 0; i < ARRAY_SIZE(parts); i++)
-		if (!word || !parse_number(strsep(&word, "."), &parts[i]) || parts[i] > UINT16_MAX)
-			return false;
-	*version = (struct firmware_version){ parts[0], parts[1], parts[2] };
-	return !word;
-}
-
-static bool set_firmware(char **argument, FILE *reply)
-{
-	struct firmware_version version;
-	struct node *node;
-
-	if (!argument[0] || !argument[1] || argument[2])
-		return refuse(reply, "usage: fault firmware NAME VERSION");
-	node = parse_card(argument[0], reply);
-	if (!node)
-		return false;
-	if (!parse_version(argument[1], &version))
-		return refuse(reply, "a version is three numbers up to 65535, as in 2.5.000");
-	node->faults.other_firmware = true;
-	node->faults.firmware = version;
-	return true;
-}
-
-static void clear_faults(void)
-{
-	struct node *node;
-
-	fault_clear();
-	STAILQ_FOREACH(node, &all_nodes, link)
-		node->faults = (struct card_faults){};
-}
-
-static bool set_fault(char **argument, FILE *reply)
-{
-	static const char help[] =
-		"drop PERCENT [all|mad|cm|data] [SEED]       lose packets\n"
-		"duplicate PERCENT [all|mad|cm|data] [SEED]  deliver packets twice\n"
-		"msix NAME                                   lose a card's MSI-X messages\n"
-		"firmware NAME VERSION                       make a card report that version\n"
-		"clear                                       end them all\n"
-		"mad is what goes to QP0 or QP1, cm the connection manager's part of it,\n"
-		"and data the rest. A seed picks the same packets of the same traffic.\n";
-
-	if (is(argument[0], "drop"))
-		return add_fault(FAULT_DROP, argument + 1, reply);
-	if (is(argument[0], "duplicate"))
-		return add_fault(FAULT_DUPLICATE, argument + 1, reply);
-	if (is(argument[0], "msix"))
-		return lose_msix(argument + 1, reply);
-	if (is(argument[0], "firmware"))
-		return set_firmware(argument + 1, reply);
-
-	if (is(argument[0], "clear") && !argument[1])
-		clear_faults();
-	else if (is(argument[0], "help"))
-		fputs(help, reply);
-	else
-		return refuse(reply, "no such fault; `fault help` lists them");
 	return true;
 }
 
@@ -359,7 +193,7 @@ static const struct command commands[] = {
 	{ "violations", "violations", 0, 0, false, list_violations },
 	{ "stats", "stats NAME", 1, 1, false, list_stats },
 	{ "trace", "trace NAME FILE|stop", 2, 2, true, set_trace },
-	{ "fault", "fault drop|duplicate|msix|firmware|clear|help ...", 1, 4, false, set_fault },
+	{ "fault", "fault help|FAULT ...", 1, 5, false, set_fault },
 	{ "help", "help", 0, 0, false, list_commands },
 };
 
@@ -394,7 +228,7 @@ static bool run(const struct command *command, char *line, FILE *reply)
 			break;
 	}
 	if (count < command->least || take(&line, true))
-		return refuse(reply, "usage: %s", command->synopsis);
+		return complain(reply, "usage: %s", command->synopsis);
 	return command->run(argument, reply);
 }
 
@@ -407,7 +241,7 @@ static bool dispatch(char *line, FILE *reply)
 	for (size_t i = 0; i < ARRAY_SIZE(commands); i++)
 		if (is(name, commands[i].name))
 			return run(&commands[i], line, reply);
-	return refuse(reply, "there is no command %s; `help` lists them", name);
+	return complain(reply, "there is no command %s; `help` lists them", name);
 }
 
 void command_run(char *line, FILE *reply)

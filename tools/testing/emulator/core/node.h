@@ -5,12 +5,13 @@
 
 #include <stdio.h>
 
-#include "core/base.h"
+#include "core/chance.h"
 
 #define NODE_NAME_SIZE 32
 #define NODE_DESCRIPTION_SIZE 64
 
 struct mad_call;
+struct node;
 struct packet;
 struct port;
 
@@ -55,8 +56,29 @@ struct firmware_version {
 	u16 subminor;
 };
 
+/* Strikes the firmware command that brings @countdown to 0. */
+struct command_fault {
+	u64 countdown;
+	const char *name;	/* of the commands that count, or NULL for all */
+};
+
+/* The faults that only a card's model can carry out. */
+struct card_fault_ops {
+	void (*break_down)(struct node *node);
+	void (*vanish)(struct node *node);
+	/* Lets a stalled command go on. */
+	void (*resume)(struct node *node);
+	/* The firmware's spelling of a command's name, or NULL. */
+	const char *(*find_command)(struct node *node, const char *name);
+};
+
 /* What `fault` has done to a card. A reset does not mend it. */
 struct card_faults {
+	struct command_fault failing;
+	struct command_fault stalling;
+	struct chance lost_interrupt;
+	u64 reset_time;		/* nanoseconds */
+	bool mute;
 	bool loses_msix;
 	bool other_firmware;
 	struct firmware_version firmware;
@@ -76,6 +98,7 @@ struct node {
 	/* Open and line-buffered while `trace` is on: a card model writes to it. */
 	FILE *trace;
 	struct card_faults faults;
+	const struct card_fault_ops *fault_ops;
 	STAILQ_HEAD(, counter) counters;
 	u64 *packets_sent;
 	u64 *packets_received;

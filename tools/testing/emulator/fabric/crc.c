@@ -68,3 +68,11 @@ void packet_seal(u8 *wire, size_t length)
 	vcrc = htole16(~crc_add(vcrc_table, UINT16_MAX, wire, vcrc_at));
 	memcpy(wire + vcrc_at, &vcrc, VCRC_SIZE);
 }
+
+bool packet_is_intact(const u8 *wire, size_t length)
+{
+	size_t vcrc_at = length - VCRC_SIZE;
+	u16 vcrc = htole16(~crc_add(vcrc_table, UINT16_MAX, wire, vcrc_at));
+
+	return !memcmp(wire + vcrc_at, &vcrc, VCRC_SIZE);
+}

@@ -7,13 +7,15 @@
 #define MAX_HOPS 64
 #define MAX_FRAMES 16384
 
-/* No link corrupts, so the CRCs stay zero here: only a capture computes them. */
+/* CRCs cost time, so they stay zero unless a fault has touched the frame. */
 struct frame {
 	STAILQ_ENTRY(frame) link;
 	struct port *destination;
 	size_t length;
 	u8 hops;
 	bool looped;
+	bool sealed;
+	struct timer delay;
 	u8 wire[PACKET_MAX];
 };
 
@@ -41,20 +43,55 @@ static struct frame *take_frame(void)
 	return frame;
 }
 
-/* Returns the length on the wire, or 0 if the fabric is full. */
-static size_t enqueue(struct port *destination, const struct packet *packet, bool looped)
+/* NULL if the fabric is full. */
+static struct frame *make_frame(struct port *destination, const struct packet *packet, bool looped)
 {
 	struct frame *frame = take_frame();
 
 	if (!frame)
-		return 0;
+		return NULL;
 	frame->destination = destination;
 	frame->length = packet_encode(packet, frame->wire);
 	frame->hops = packet->hops + 1;
 	frame->looped = looped;
+	frame->sealed = false;
+	return frame;
+}
+
+static void set_off(struct frame *frame)
+{
 	STAILQ_INSERT_TAIL(&travelling, frame, link);
 	work_queue(&delivery);
-	return frame->length;
+}
+
+static void enqueue(struct port *destination, const struct packet *packet, bool looped)
+{
+	struct frame *frame = make_frame(destination, packet, looped);
+
+	if (frame)
+		set_off(frame);
+}
+
+static void delay_over(struct timer *timer)
+{
+	set_off(container_of(timer, struct frame, delay));
+}
+
+static void set_off_with_faults(struct frame *frame, struct node *sender,
+				const struct packet *packet)
+{
+	if (fault_strikes(FAULT_CORRUPT, packet)) {
+		++*node_counter(sender, "fault_corruptions");
+		fault_corrupt(frame->wire, frame->length);
+		frame->sealed = true;
+	}
+	if (fault_strikes(FAULT_DELAY, packet)) {
+		++*node_counter(sender, "fault_delays");
+		frame->delay.expired = delay_over;
+		timer_start(&frame->delay, fault_delay);
+	} else {
+		set_off(frame);
+	}
 }
 
 static bool may_send(const struct port *port, const struct packet *packet)
@@ -70,7 +107,7 @@ static bool may_send(const struct port *port, const struct packet *packet)
 /* How many copies of a packet enter the fabric. */
 static unsigned int apply_faults(struct node *sender, const struct packet *packet)
 {
-	if (fault_strikes(FAULT_DROP, packet)) {
+	if (sender->faults.mute || fault_strikes(FAULT_DROP, packet)) {
 		++*node_counter(sender, "fault_drops");
 		return 0;
 	}
@@ -83,16 +120,20 @@ static unsigned int apply_faults(struct node *sender, const struct packet *packe
 
 static void transmit(struct port *port, const struct packet *packet)
 {
-	size_t length = enqueue(port->peer, packet, false);
+	struct frame *frame = make_frame(port->peer, packet, false);
 
-	if (!length) {
+	if (!frame) {
 		port->counters[COUNT_SEND_DISCARDS]++;
 		return;
 	}
 	port->counters[COUNT_SENT_PACKETS]++;
-	port->counters[COUNT_SENT_WORDS] += length / 4;
+	port->counters[COUNT_SENT_WORDS] += frame->length / 4;
 	port->counters[lid_is_multicast(packet->dlid) ? COUNT_SENT_MULTICAST :
 							COUNT_SENT_UNICAST]++;
+	if (packet->hops)
+		set_off(frame);
+	else
+		set_off_with_faults(frame, port->node, packet);
 }
 
 void link_send(struct port *port, const struct packet *packet)
@@ -126,7 +167,8 @@ void link_loop_back_unseen(struct port *port, const struct packet *packet)
 
 static bool admit(struct port *port, const struct packet *packet, size_t length)
 {
-	if (port->state < (packet->vl == VL_MANAGEMENT ? PORT_INIT : PORT_ARMED))
+	if (port->node->faults.mute ||
+	    port->state < (packet->vl == VL_MANAGEMENT ? PORT_INIT : PORT_ARMED))
 		return false;
 	port->counters[COUNT_RECEIVED_PACKETS]++;
 	port->counters[COUNT_RECEIVED_WORDS] += length / 4;
@@ -140,7 +182,8 @@ static void arrive(const struct frame *frame)
 	struct port *port = frame->destination;
 	struct packet packet;
 
-	if (!packet_decode(&packet, frame->wire, frame->length)) {
+	if ((frame->sealed && !packet_is_intact(frame->wire, frame->length)) ||
+	    !packet_decode(&packet, frame->wire, frame->length)) {
 		port->counters[COUNT_RECEIVE_ERRORS]++;
 		return;
 	}

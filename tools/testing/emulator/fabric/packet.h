@@ -140,6 +140,8 @@ u32 opcode_traits(u8 opcode);
 size_t packet_encode(const struct packet *packet, u8 *wire);
 /* Fills in both CRCs. */
 void packet_seal(u8 *wire, size_t length);
+/* Whether the CRC that each link checks is right. */
+bool packet_is_intact(const u8 *wire, size_t length);
 
 /* False if it is malformed. CRCs are not checked. @packet points into @wire. */
 bool packet_decode(struct packet *packet, const u8 *wire, size_t length);

@@ -5,6 +5,9 @@
 
 #include "mlx/card.h"
 
+/* The top byte is the kind of error, here a parity error. */
+#define FATAL_ERROR 0x05000001
+
 static bool check_width(struct mlx_card *card, u64 offset, u32 size)
 {
 	if (size == 4 && offset % 4 == 0)
@@ -82,6 +85,7 @@ static int create(const struct card_model *model, const char *name, const char *
 	card->family = family;
 	card->icm.pci = &card->pci;
 	adapter_init(&card->adapter, name, product->ports, &product->node, family->adapter);
+	card->adapter.node.fault_ops = &mlx_fault_ops;
 	pci_start(&card->pci, &card->adapter.node, &pci_ops);
 	hcr_init(&card->hcr, &card->pci, family->firmware);
 	add_counters(&card->count, &card->adapter.node);
@@ -110,7 +114,7 @@ u32 mlx_read_register(struct mlx_card *card, u32 offset)
 		return get_be32(card->hcr.registers + (offset - MLX_COMMAND_REGISTER));
 	if (offset - MLX_CATASTROPHE_BUFFER >= 4 * MLX_CATASTROPHE_WORDS)
 		mlx_violation(card, "unknown-register", "read at %#x", offset);
-	return 0;
+	return offset == MLX_CATASTROPHE_BUFFER && card->hcr.broken ? FATAL_ERROR : 0;
 }
 
 void mlx_write_register(struct mlx_card *card, u32 offset, u32 value)

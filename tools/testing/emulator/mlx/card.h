@@ -266,6 +266,9 @@ enum mlx_status mlx_check_uar(struct mlx_command *command, u32 uar);
 /* A doorbell counts only in the page that its queue's context names. */
 bool mlx_may_ring(struct mlx_card *card, u32 page, u32 own_page, enum mlx_kind kind, u32 number);
 
+/* fault.c */
+extern const struct card_fault_ops mlx_fault_ops;
+
 /* firmware.c */
 struct mlx_setting {
 	u32 field;
@@ -294,6 +297,8 @@ u64 mlx_table_base(const struct mlx_command *command, u32 offset);
 enum mlx_status mlx_close_hca(struct mlx_command *command);
 /* Drops every object without touching guest memory or the holds on ICM. */
 void mlx_forget_objects(struct mlx_card *card);
+/* The same for QPs, SRQs and CQs alone. */
+void mlx_forget_queues(struct mlx_card *card);
 
 /* object.c */
 /* Whether the card could take over this object. Then mlx_adopt() cannot fail. */

@@ -63,6 +63,27 @@ static const struct mlx_command_type *find_type(const struct hcr *hcr)
 	return NULL;
 }
 
+const char *hcr_find_command(const struct hcr *hcr, const char *name)
+{
+	for (size_t i = 0; i < ARRAY_SIZE(hcr->model->commands); i++)
+		for (const struct mlx_command_type *type = hcr->model->commands[i];
+		     type && type->name; type++)
+			if (!strcasecmp(type->name, name))
+				return type->name;
+	return NULL;
+}
+
+/* Counts the command in the register against @fault. */
+static bool is_struck(struct hcr *hcr, struct command_fault *fault)
+{
+	const struct mlx_command_type *type = fault->countdown ? find_type(hcr) : NULL;
+
+	if (!type || (fault->name && strcmp(fault->name, type->name) != 0) || --fault->countdown)
+		return false;
+	++*node_counter(hcr->pci->node, "fault_commands");
+	return true;
+}
+
 static const char *phase_words(enum mlx_phase phase)
 {
 	if (phase == PHASE_BOOT)
@@ -130,7 +151,7 @@ static void trace(FILE *file, const struct mlx_command *command, enum mlx_status
 	fputs("}\n", file);
 }
 
-static void run_command(struct hcr *hcr, bool toggle)
+static void run_command(struct hcr *hcr)
 {
 	u8 *registers = hcr->registers;
 	struct mlx_command command = {
@@ -145,9 +166,11 @@ static void run_command(struct hcr *hcr, bool toggle)
 	enum mlx_status status;
 
 	++*hcr->commands;
-	if (get_field(registers, HCR_TOGGLE) != toggle)
+	if (get_field(registers, HCR_TOGGLE) != hcr->toggle)
 		status = refuse(&command, MLX_INTERNAL_ERROR, "command-toggle",
-				"the toggle bit should be %u", toggle);
+				"the toggle bit should be %u", hcr->toggle);
+	else if (hcr->broken || is_struck(hcr, &hcr->pci->node->faults.failing))
+		status = MLX_INTERNAL_ERROR;
 	else
 		status = execute(&command, get_be64(registers + HCR_OUTPUT));
 	if (hcr->pci->node->trace)
@@ -163,16 +186,27 @@ static void run_command(struct hcr *hcr, bool toggle)
 
 void hcr_write(struct hcr *hcr, u32 offset, u32 value)
 {
-	bool toggle = !hcr->model->lacks_toggle && !get_field(hcr->registers, HCR_TOGGLE);
-
+	if (get_field(hcr->registers, HCR_GO)) {
+		violation(hcr->pci->node, "command-overwritten",
+			  "the command register is written while its go bit is set");
+		return;
+	}
+	hcr->toggle = !hcr->model->lacks_toggle && !get_field(hcr->registers, HCR_TOGGLE);
 	put_be32(hcr->registers + offset, value);
+	if (get_field(hcr->registers, HCR_GO) && !is_struck(hcr, &hcr->pci->node->faults.stalling))
+		run_command(hcr);
+}
+
+void hcr_resume(struct hcr *hcr)
+{
 	if (get_field(hcr->registers, HCR_GO))
-		run_command(hcr, toggle);
+		run_command(hcr);
 }
 
 void hcr_reset(struct hcr *hcr)
 {
 	hcr->phase = PHASE_BOOT;
+	hcr->broken = false;
 	memset(hcr->registers, 0, sizeof(hcr->registers));
 }
 

@@ -78,13 +78,19 @@ struct hcr {
 	const struct hcr_model *model;
 	enum mlx_phase phase;
 	u8 registers[HCR_SIZE];
+	bool toggle;		/* what the command under way must carry */
+	bool broken;		/* after a fatal error, until a reset */
 	u64 *commands;
 };
 
 void hcr_init(struct hcr *hcr, struct pci_device *pci, const struct hcr_model *model);
 void hcr_reset(struct hcr *hcr);
-/* Writes one aligned word. A command has ended by the time its go bit is written. */
+/* Writes one aligned word. Unless it is stalled, a command ends as its go bit is written. */
 void hcr_write(struct hcr *hcr, u32 offset, u32 value);
+/* Runs the command that is stalled, if there is one. */
+void hcr_resume(struct hcr *hcr);
+/* The firmware's spelling of a command's name, or NULL. */
+const char *hcr_find_command(const struct hcr *hcr, const char *name);
 
 /* For QUERY_FW: reports @version, unless a fault has given the card another. */
 void report_firmware_version(struct mlx_command *command, struct firmware_version version);

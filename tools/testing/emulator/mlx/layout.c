@@ -133,12 +133,17 @@ enum mlx_status mlx_open(struct mlx_command *command, u64 base, u64 size)
 }
 
 /* Users go before what they use. */
-void mlx_forget_objects(struct mlx_card *card)
+void mlx_forget_queues(struct mlx_card *card)
 {
-	memset((void *)card->event_queues, 0, sizeof(card->event_queues));
 	table_clear(&card->objects[KIND_QP], mlx_qp_free);
 	table_clear(&card->objects[KIND_SRQ], free);
 	table_clear(&card->objects[KIND_CQ], mlx_cq_free);
+}
+
+void mlx_forget_objects(struct mlx_card *card)
+{
+	memset((void *)card->event_queues, 0, sizeof(card->event_queues));
+	mlx_forget_queues(card);
 	table_clear(&card->objects[KIND_EQ], free);
 	table_clear(&card->objects[KIND_MPT], NULL);
 	memset(card->special_qps, 0, sizeof(card->special_qps));

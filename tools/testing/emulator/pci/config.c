@@ -100,8 +100,15 @@ void pci_config_reset(struct pci_device *pci)
 		define_express(pci);
 }
 
+static void reset_over(struct timer *timer)
+{
+}
+
 void pci_chip_reset(struct pci_device *pci)
 {
+	pci->resetting.expired = reset_over;
+	if (pci->node->faults.reset_time)
+		timer_start(&pci->resetting, pci->node->faults.reset_time);
 	define_command(pci);
 	pci_interrupts_forget(pci);
 	pci_memory_clear(pci);

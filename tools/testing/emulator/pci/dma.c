@@ -2,11 +2,14 @@
 /* What a card reaches by bus address: its own memory, and the windows that QEMU opens. */
 #include <errno.h>
 #include <inttypes.h>
-#include <stdlib.h>
 #include <sys/mman.h>
 #include <unistd.h>
 
 #include "pci/pci.h"
+
+#define BUS_SIZE (1ULL << 40)
+#define BUS_PAGE 4096U
+#define UNBACKED (MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE)
 
 static u64 memory_size(const struct pci_device *pci)
 {
@@ -41,61 +44,76 @@ void pci_memory_clear(struct pci_device *pci)
 		madvise(pci->memory, memory_size(pci), MADV_REMOVE);
 }
 
+static bool is_on_bus(u64 address, u64 size)
+{
+	return address < BUS_SIZE && size <= BUS_SIZE - address;
+}
+
+static int reserve_bus(struct pci_bus *bus)
+{
+	u8 *all = mmap(NULL, BUS_SIZE + BUS_SIZE / BUS_PAGE, PROT_NONE, UNBACKED, -1, 0);
+
+	if (all == MAP_FAILED ||
+	    mprotect(all + BUS_SIZE, BUS_SIZE / BUS_PAGE, PROT_READ | PROT_WRITE))
+		return -errno;
+	*bus = (struct pci_bus){ .bytes = all, .access = all + BUS_SIZE };
+	return 0;
+}
+
 int pci_add_window(struct pci_device *pci, u64 address, u64 size, int fd, u64 offset,
 		   bool writable)
 {
 	int protection = writable ? PROT_READ | PROT_WRITE : PROT_READ;
-	void *memory = mmap(NULL, size, protection, MAP_SHARED, fd, (off_t)offset);
-	struct dma_window *window;
+	struct pci_bus *bus = &pci->bus;
+	int error = bus->bytes ? 0 : reserve_bus(bus);
 
-	if (memory == MAP_FAILED)
+	if (error || !is_on_bus(address, size))
+		return error ?: -EINVAL;
+	if (mmap(bus->bytes + address, size, protection, MAP_SHARED | MAP_FIXED, fd,
+		 (off_t)offset) == MAP_FAILED)
 		return -errno;
-	window = allocate(sizeof(*window));
-	window->address = address;
-	window->size = size;
-	window->memory = memory;
-	window->writable = writable;
-	LIST_INSERT_HEAD(&pci->windows, window, link);
+	memset(bus->access + address / BUS_PAGE, protection, howmany(size, BUS_PAGE));
 	return 0;
 }
 
-/* Removes the windows that begin in the range. */
 void pci_remove_windows(struct pci_device *pci, u64 address, u64 size)
 {
-	struct dma_window *next;
+	struct pci_bus *bus = &pci->bus;
 
-	for (struct dma_window *window = LIST_FIRST(&pci->windows); window; window = next) {
-		next = LIST_NEXT(window, link);
-		if (window->address - address >= size)
-			continue;
-		LIST_REMOVE(window, link);
-		munmap(window->memory, window->size);
-		free(window);
+	if (!bus->bytes || address >= BUS_SIZE)
+		return;
+	if (!address && size >= BUS_SIZE) {
+		munmap(bus->bytes, BUS_SIZE + BUS_SIZE / BUS_PAGE);
+		*bus = (struct pci_bus){};
+		return;
 	}
+	size = MIN(size, BUS_SIZE - address);
+	memset(bus->access + address / BUS_PAGE, 0, howmany(size, BUS_PAGE));
+	/* Should this fail, the memory is only kept for longer. */
+	(void)mmap(bus->bytes + address, size, PROT_NONE, UNBACKED | MAP_FIXED, -1, 0);
+}
+
+static void *host_memory(const struct pci_bus *bus, u64 address, u64 length, bool writing)
+{
+	u64 end = address + MAX(length, 1);
+
+	if (!bus->bytes || !is_on_bus(address, length))
+		return NULL;
+	for (u64 page = address / BUS_PAGE; page < howmany(end, BUS_PAGE); page++)
+		if (!(bus->access[page] & (writing ? PROT_WRITE : PROT_READ)))
+			return NULL;
+	return bus->bytes + address;
 }
 
 void *pci_dma_try(struct pci_device *pci, u64 address, u64 length, bool writing)
 {
-	struct dma_window *window;
-
 	if (pci->memory) {
 		u64 offset = address - pci_bar_address(pci, PCI_MEMORY_BAR);
 
 		if (offset < memory_size(pci))
 			return length <= memory_size(pci) - offset ? pci->memory + offset : NULL;
 	}
-	if (!pci_is_bus_master(pci))
-		return NULL;
-	LIST_FOREACH(window, &pci->windows, link) {
-		u64 offset = address - window->address;
-
-		if (offset >= window->size)
-			continue;
-		if (length > window->size - offset || (writing && !window->writable))
-			return NULL;
-		return window->memory + offset;
-	}
-	return NULL;
+	return pci_is_bus_master(pci) ? host_memory(&pci->bus, address, length, writing) : NULL;
 }
 
 void *pci_dma(struct pci_device *pci, u64 address, u64 length, bool writing)

@@ -18,11 +18,19 @@ static void replace_fd(int *slot, int fd)
 	*slot = fd;
 }
 
+static bool is_lost(struct pci_device *pci)
+{
+	if (!chance_strikes(&pci->node->faults.lost_interrupt))
+		return false;
+	++*node_counter(pci->node, "fault_lost_interrupts");
+	return true;
+}
+
 void pci_raise_vector(struct pci_device *pci, unsigned int vector)
 {
 	struct pci_vector *entry = &pci->vectors[vector];
 
-	if (pci->node->faults.loses_msix)
+	if (pci->node->faults.loses_msix || is_lost(pci))
 		return;
 	entry->pending = entry->fd < 0;
 	if (!entry->pending)
@@ -48,6 +56,8 @@ static void update_pin(struct pci_device *pci)
 
 void pci_set_pin(struct pci_device *pci, bool asserted)
 {
+	if (asserted && is_lost(pci))
+		return;
 	pci->pin.asserted = asserted;
 	update_pin(pci);
 }

@@ -42,12 +42,13 @@ struct pci_ops {
 	void (*reset)(struct pci_device *pci);
 };
 
-struct dma_window {
-	u64 address;
-	u64 size;
-	u8 *memory;
-	bool writable;
-	LIST_ENTRY(dma_window) link;
+/*
+ * The bus, laid out in this process: what QEMU maps at bus address A is at
+ * @bytes + A. So the pages that an IOMMU strings together are contiguous here.
+ */
+struct pci_bus {
+	u8 *bytes;
+	u8 *access;		/* by page: PROT_READ and PROT_WRITE */
 };
 
 struct pci_vector {
@@ -72,7 +73,10 @@ struct pci_device {
 
 	u8 config[PCI_CONFIG_SIZE];
 	u8 config_writable[PCI_CONFIG_SIZE];
-	LIST_HEAD(, dma_window) windows;
+	struct pci_bus bus;
+	/* While either holds, reads give all ones and writes are lost. */
+	struct timer resetting;
+	bool vanished;
 	struct pci_vector vectors[PCI_MAX_VECTORS];
 	struct pci_pin pin;
 	u64 *interrupts;
@@ -105,6 +109,8 @@ void pci_set_pin(struct pci_device *pci, bool asserted);
 /* A chip that resets itself loses its command register, pending interrupts and memory. */
 void pci_chip_reset(struct pci_device *pci);
 void pci_memory_clear(struct pci_device *pci);
+/* The card loses its power and leaves the bus, until QEMU connects anew. */
+void pci_vanish(struct pci_device *pci);
 
 /* Between the files of this folder. */
 

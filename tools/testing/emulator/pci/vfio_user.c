@@ -235,6 +235,11 @@ static bool in_pending_bits(const struct pci_device *pci, const struct region_ac
 	       access->offset - pci->identity->msix_pending < PCI_MAX_VECTORS / 8;
 }
 
+static bool is_away(const struct pci_device *pci)
+{
+	return pci->vanished || pci->resetting.armed;
+}
+
 static int region_read(struct pci_device *pci, union arguments *args, struct vfio_request *request)
 {
 	const struct region_access *access = &args->access;
@@ -243,7 +248,9 @@ static int region_read(struct pci_device *pci, union arguments *args, struct vfi
 	if (!in_region(pci, access))
 		return -EINVAL;
 	memset(data, 0, access->count);
-	if (access->region == VFIO_PCI_CONFIG_REGION_INDEX)
+	if (is_away(pci))
+		memset(data, 0xff, access->count);
+	else if (access->region == VFIO_PCI_CONFIG_REGION_INDEX)
 		memcpy(data, pci->config + access->offset, access->count);
 	else if (access->region == PCI_MEMORY_BAR)
 		memcpy(data, pci->memory + access->offset, access->count);
@@ -260,6 +267,8 @@ static int region_write(struct pci_device *pci, union arguments *args, struct vf
 
 	if (!in_region(pci, access) || access->count > request->size - sizeof(*access))
 		return -EINVAL;
+	if (is_away(pci))
+		return 0;
 	if (access->region == VFIO_PCI_CONFIG_REGION_INDEX)
 		pci_config_write(pci, access->offset, data, access->count);
 	else if (access->region == PCI_MEMORY_BAR)
@@ -272,6 +281,7 @@ static int region_write(struct pci_device *pci, union arguments *args, struct vf
 static int device_reset(struct pci_device *pci, union arguments *args, struct vfio_request *request)
 {
 	pci->ops->reset(pci);
+	timer_stop(&pci->resetting);
 	pci_config_reset(pci);
 	pci_interrupts_forget(pci);
 	return 0;
@@ -313,8 +323,16 @@ int vfio_serve(struct pci_device *pci, struct vfio_request *request)
 	return error;
 }
 
+void pci_vanish(struct pci_device *pci)
+{
+	device_reset(pci, NULL, NULL);
+	pci->vanished = pci->connection;
+}
+
 void vfio_client_gone(struct pci_device *pci)
 {
+	++*node_counter(pci->node, "disconnections");
+	pci->vanished = false;
 	device_reset(pci, NULL, NULL);
 	release_pin(pci);
 	release_vectors(pci);

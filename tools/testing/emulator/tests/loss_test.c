@@ -82,6 +82,14 @@ TEST(rc_does_all_exactly_once_despite_both)
 		check_exactly_once(5, 20, seed);
 }
 
+TEST(rc_does_all_exactly_once_despite_corruption_and_overtaking)
+{
+	fault_set(FAULT_CORRUPT, 3, TRAFFIC_DATA, 1);
+	fault_set(FAULT_DELAY, 3, TRAFFIC_DATA, 1);
+	fault_delay = MILLISECOND;
+	check_exactly_once(1, 0, 1);
+}
+
 TEST(rc_resumes_long_transfers_where_they_broke)
 {
 	struct pair p = fake_pair(QP_RC);
