@@ -19,6 +19,7 @@
 struct linof_adapter;
 struct linof_adapter_port;
 struct linof_fmr_provider;
+struct linof_recovery;
 
 /**
  * struct linof_mad_call - a MAD for the card's own agents
@@ -60,6 +61,7 @@ struct linof_adapter_ops {
  * @ibdev: The driver sets its parent, ops, phys_port_cnt and num_comp_vectors.
  * @ops: Set by the driver.
  * @fmr: Set by the driver of a card that has FMR; see <linof/fmr.h>.
+ * @recovery: Set by a driver that can restart the card; see <linof/recovery.h>.
  * @max_msg_sz: Set by the driver: the longest message, in bytes.
  * @gid_table_len: Set by the driver: entries in each port's GID table.
  * @pkey_table_len: Set by the driver: entries in each port's P_Key table.
@@ -73,6 +75,7 @@ struct linof_adapter {
 	struct ib_device ibdev;
 	const struct linof_adapter_ops *ops;
 	struct linof_fmr_provider *fmr;
+	struct linof_recovery *recovery;
 	u32 max_msg_sz;
 	u16 gid_table_len;
 	u16 pkey_table_len;
@@ -87,6 +90,7 @@ struct linof_adapter {
 	spinlock_t event_lock;	/* @live, and the dispatch of events */
 	bool live;
 	bool failed;
+	bool recovering;
 };
 
 static inline struct linof_adapter *to_linof_adapter(struct ib_device *ibdev)
@@ -109,10 +113,16 @@ void linof_adapter_port_event(struct linof_adapter *adapter, u32 port_num,
 			      enum ib_event_type event);
 
 /*
- * Reports that the card has stopped for good. Users get IB_EVENT_DEVICE_FATAL,
- * and every port reads as Down from now on. Any context.
+ * Reports that the card has stopped. Users get IB_EVENT_DEVICE_FATAL, every port
+ * reads as Down from now on, and recovery begins. Any context.
  */
 void linof_adapter_failed(struct linof_adapter *adapter);
+
+/*
+ * For a client's remove(), on any device: whether it goes only to be restarted.
+ * A device with the same GUIDs then arrives, unless the card is beyond repair.
+ */
+bool linof_adapter_is_recovering(struct ib_device *device);
 
 /* The virtual lane for a packet whose headers the host builds. Any context. */
 u8 linof_adapter_sl_to_vl(struct linof_adapter *adapter, u32 port_num, u8 sl);

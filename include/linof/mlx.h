@@ -67,6 +67,8 @@ struct linof_mlx_eq {
 	struct linof_mlx_memory memory;
 	int irq;
 	char name[40];
+	bool seen_waiting;	/* what the watch found at its last look */
+	u32 seen_consumed;
 } ____cacheline_aligned;
 
 static inline struct linof_mlx_eqe *linof_mlx_eq_entry(const struct linof_mlx_eq *eq, u32 index)
@@ -98,6 +100,8 @@ struct linof_mlx_stage {
  * @eq_release: Optional. Undoes @eq_prepare.
  * @eq_poll: Reads a queue to its end and arms it. Returns whether it held
  *	anything. Called in the queue's interrupt, and once before that exists.
+ * @eq_has_event: Whether the entry at @index is there to be read. It changes nothing.
+ * @stays_stopped: Optional. Points to a parameter that, unless 0, forbids recovery.
  * @intx_taken: Optional. The interrupt line has been lowered; the queues are read next.
  */
 struct linof_mlx_ops {
@@ -113,6 +117,8 @@ struct linof_mlx_ops {
 	int (*eq_prepare)(struct linof_mlx_eq *eq, __be32 *context);
 	void (*eq_release)(struct linof_mlx_eq *eq);
 	bool (*eq_poll)(struct linof_mlx_eq *eq);
+	bool (*eq_has_event)(const struct linof_mlx_eq *eq, u32 index);
+	const int *stays_stopped;
 	void (*intx_taken)(struct linof_mlx *card);
 };
 
@@ -185,10 +191,15 @@ struct linof_mlx {
 	char board_id[LINOF_MLX_BOARD_ID_SIZE];
 	u64 event_mask;
 	void __iomem *clear_intx;
+	const char *name;		/* to register under */
 	struct mutex fail_mutex;	/* setting @failed, and the next two */
 	bool stopping;			/* from before the reset: leave the card alone */
-	void __iomem *error_buffer;	/* while the card is watched */
-	struct delayed_work watch;
+	bool lost;			/* it is not on the bus, or did not return from the reset */
+	void __iomem *error_buffer;
+	struct delayed_work watch;	/* enabled while the EQs are open; owns the next two */
+	unsigned int hurried_looks;
+	u64 lost_interrupts;
+	spinlock_t rescue_lock;		/* held while the watch stands in for an interrupt */
 };
 
 static inline struct linof_mlx *to_linof_mlx(struct ib_device *ibdev)
@@ -211,7 +222,7 @@ int linof_mlx_probe(struct pci_dev *pdev, const struct pci_device_id *id);
 void linof_mlx_remove(struct pci_dev *pdev);
 extern const struct dev_pm_ops linof_mlx_pm_ops;
 
-/* Stops the card for good. Sleeps; afterwards any memory that it had can be freed. */
+/* Stops the card, and has it recovered. Sleeps; afterwards any memory that it had can be freed. */
 __printf(2, 3) void linof_mlx_fail(struct linof_mlx *card, const char *why, ...);
 
 /* Logs why the card cannot be used and returns -ENODEV; or 0, if @fault is NULL. */
@@ -219,6 +230,9 @@ int linof_mlx_unusable(struct linof_mlx *card, const char *fault);
 
 /* Maps a place that the firmware named, for as long as the device exists. */
 void __iomem *linof_mlx_map(struct linof_mlx *card, const struct linof_mlx_place *place, u64 size);
+
+/* Leaves the card alone for as long as it needs after a reset or a change of owner. */
+void linof_mlx_settle(void);
 
 /* Stages, and what a driver makes its own of, in the order of their use */
 
@@ -253,12 +267,12 @@ void linof_mlx_objects_close(struct linof_mlx *card);
 /*
  * In between, commands complete by interrupt: by MSI-X if that is wanted and
  * works, else on the line. @events has a bit for each type that the driver
- * handles itself. No command may be running.
+ * handles itself. No command may be running. The card is watched for as long.
  */
 int linof_mlx_eqs_open(struct linof_mlx *card, u64 events, bool try_msix);
 void linof_mlx_eqs_close(struct linof_mlx *card);
 
-/* Registers the device, and watches the firmware's error buffer. */
+/* Registers the device. */
 int linof_mlx_publish(struct linof_mlx *card);
 void linof_mlx_unpublish(struct linof_mlx *card);
 

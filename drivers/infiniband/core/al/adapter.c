@@ -114,6 +114,8 @@ void linof_adapter_failed(struct linof_adapter *adapter)
 		WRITE_ONCE(adapter->failed, true);
 		if (adapter->live)
 			adapter_dispatch_failure(adapter);
+		if (adapter->recovery)
+			recovery_request(adapter->recovery);
 	}
 	spin_unlock_irqrestore(&adapter->event_lock, flags);
 }
@@ -198,6 +200,7 @@ int linof_adapter_register(struct linof_adapter *adapter, const char *name,
 
 	err = ib_register_device(ibdev, name, dma_device);
 	if (err) {
+		dev_err(ibdev->dev.parent, "ib_core does not take the card: %pe\n", ERR_PTR(err));
 		adapter_set_ports(adapter, NULL);
 		return err;
 	}

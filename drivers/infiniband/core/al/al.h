@@ -53,6 +53,12 @@ void mad_channel_drain(struct linof_mad_channel *channel);
 void mad_try_ended(struct linof_mad_txn *txn, int err);
 unsigned int mad_wait_ms(unsigned int timeout_ms, unsigned int try);
 
+/* recovery.c */
+
+/* Any context. */
+void recovery_request(struct linof_recovery *recovery);
+unsigned long recovery_pause(unsigned long last, unsigned long uptime);
+
 /* adapter.c, query.c, sma.c and trap.c */
 
 enum { TRAP_SMI, TRAP_GSI, TRAP_CHANNELS };
@@ -112,6 +118,12 @@ int sma_process_mad(struct ib_device *ibdev, int flags, u32 port_num,
 		    const struct ib_wc *wc, const struct ib_grh *grh,
 		    const struct ib_mad *request, struct ib_mad *reply,
 		    size_t *reply_size, u16 *reply_pkey_index);
+
+/* Only linof_adapter_register() gives a device that verb. */
+static inline bool is_adapter(const struct ib_device *device)
+{
+	return device->ops.process_mad == sma_process_mad;
+}
 
 int trap_open(struct linof_adapter_port *port);
 void trap_close(struct linof_adapter_port *port);

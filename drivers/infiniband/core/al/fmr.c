@@ -8,10 +8,7 @@
 
 struct linof_fmr_provider *linof_fmr_provider(struct ib_device *device)
 {
-	/* Only linof_adapter_register() gives a device this verb. */
-	if (device->ops.process_mad != sma_process_mad)
-		return NULL;
-	return to_linof_adapter(device)->fmr;
+	return is_adapter(device) ? to_linof_adapter(device)->fmr : NULL;
 }
 EXPORT_SYMBOL_GPL(linof_fmr_provider);
 

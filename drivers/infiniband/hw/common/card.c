@@ -9,18 +9,23 @@
 #define RESET_REGISTER		0xf0010
 #define FLASH_SEMAPHORE		0xf03fc
 
-/* The card must be left alone for this long after a reset. */
-#define RESET_QUIET_MS		1000
 #define RESET_TIMEOUT_US	(10 * USEC_PER_SEC)
 #define SEMAPHORE_TIMEOUT_US	(10 * USEC_PER_SEC)
 #define POLL_US			1000
 
-#define WATCH_INTERVAL		(5 * HZ)
-#define ERROR_WORDS_SHOWN	16
-
 /* A PCI-X bridge's two registers for split transactions, which the kernel does not save. */
 #define BRIDGE_SPLIT_CONTROL	0x08
 #define BRIDGE_SPLIT_WORDS	2
+
+static unsigned short settle_ms = 1000;
+module_param(settle_ms, ushort, 0644);
+MODULE_PARM_DESC(settle_ms, "How long a card is left alone after a reset. Only emulated ones need less (default: 1000)");
+
+void linof_mlx_settle(void)
+{
+	msleep(READ_ONCE(settle_ms));
+}
+EXPORT_SYMBOL_GPL(linof_mlx_settle);
 
 /* The first InfiniHost has a bridge on the same chip, and a reset clears that too. */
 struct own_bridge {
@@ -89,7 +94,7 @@ static int card_reset(struct linof_mlx *card)
 	bridge_save(pdev, &bridge);
 	pci_save_state(pdev);
 	iowrite32be(1, card->registers + RESET_REGISTER);
-	msleep(RESET_QUIET_MS);
+	linof_mlx_settle();
 	if (bridge_restore(&bridge) || await_return(pdev)) {
 		pci_err(pdev, "the card did not come back from its reset; power-cycle the machine\n");
 		return -ENODEV;
@@ -117,86 +122,22 @@ void linof_mlx_fail(struct linof_mlx *card, const char *why, ...)
 	mutex_lock(&card->fail_mutex);
 	if (!card->failed) {
 		va_start(args, why);
-		pci_err(card->pdev, "stopping the card: %pV. Unbind and bind the driver to start it again\n",
-			&reason);
+		pci_err(card->pdev, "stopping the card: %pV\n", &reason);
 		va_end(args);
 
 		card_isolate(card);
 		mutex_lock(&card->cmds.register_mutex);
-		card_reset(card);
+		card->lost = card_reset(card) == -ENODEV;
 		WRITE_ONCE(card->failed, true);
 		mutex_unlock(&card->cmds.register_mutex);
 
 		mlx_cmds_abort(card);
 		/* The caller may hold any lock of the driver's, so it is told later. */
-		if (card->error_buffer)
-			mod_delayed_work(system_long_wq, &card->watch, 0);
+		mlx_watch_now(card);
 	}
 	mutex_unlock(&card->fail_mutex);
 }
 EXPORT_SYMBOL_GPL(linof_mlx_fail);
-
-static void card_check_firmware(struct linof_mlx *card, void __iomem *error_buffer)
-{
-	u32 count = min_t(u32, card->firmware.error_words, ERROR_WORDS_SHOWN);
-	__be32 words[ERROR_WORDS_SHOWN];
-
-	if (!count || READ_ONCE(card->stopping) || !ioread32(error_buffer))
-		return;
-	__ioread32_copy(words, error_buffer, count);
-	linof_mlx_fail(card, "its firmware reports the fatal error %*phN",
-		       (int)(count * sizeof(*words)), words);
-}
-
-static void card_watch_work(struct work_struct *work)
-{
-	struct linof_mlx *card = container_of(to_delayed_work(work), struct linof_mlx, watch);
-	void __iomem *error_buffer = READ_ONCE(card->error_buffer);
-	bool report;
-
-	if (error_buffer)
-		card_check_firmware(card, error_buffer);
-
-	mutex_lock(&card->fail_mutex);
-	report = card->failed && card->error_buffer;
-	if (report)
-		WRITE_ONCE(card->error_buffer, NULL);
-	else if (card->error_buffer)
-		queue_delayed_work(system_long_wq, &card->watch,
-				   round_jiffies_relative(WATCH_INTERVAL));
-	mutex_unlock(&card->fail_mutex);
-
-	if (report) {
-		linof_mlx_verbs_failed(card);
-		linof_adapter_failed(&card->adapter);
-	}
-}
-
-void mlx_watch(struct linof_mlx *card)
-{
-	struct linof_mlx_firmware *firmware = &card->firmware;
-	u64 size = (u64)firmware->error_words * sizeof(u32);
-	void __iomem *buffer = size ? linof_mlx_map(card, &firmware->error_buffer, size) : NULL;
-
-	/* Other failures must still be reported, so a buffer of no words is watched. */
-	if (!buffer) {
-		pci_warn(card->pdev, "the firmware has no error buffer, so only a timeout will show its failure\n");
-		firmware->error_words = 0;
-		buffer = card->registers;
-	}
-	mutex_lock(&card->fail_mutex);
-	WRITE_ONCE(card->error_buffer, buffer);
-	queue_delayed_work(system_long_wq, &card->watch, 0);
-	mutex_unlock(&card->fail_mutex);
-}
-
-void mlx_unwatch(struct linof_mlx *card)
-{
-	mutex_lock(&card->fail_mutex);
-	WRITE_ONCE(card->error_buffer, NULL);
-	mutex_unlock(&card->fail_mutex);
-	cancel_delayed_work_sync(&card->watch);
-}
 
 int linof_mlx_unusable(struct linof_mlx *card, const char *fault)
 {
@@ -229,8 +170,11 @@ int mlx_claim(struct linof_mlx *card)
 	card->adapter.ibdev.dev.parent = dev;
 	linof_adapter_init(&card->adapter);
 	mutex_init(&card->fail_mutex);
-	INIT_DELAYED_WORK(&card->watch, card_watch_work);
+	spin_lock_init(&card->rescue_lock);
+	mlx_watch_init(card);
 
+	if (!pci_device_is_present(pdev))
+		return linof_mlx_unusable(card, "it does not answer on the bus");
 	err = pcim_enable_device(pdev);
 	if (err)
 		return dev_err_probe(dev, err, "cannot enable the card\n");
@@ -240,7 +184,9 @@ int mlx_claim(struct linof_mlx *card)
 	if (IS_ERR(card->registers))
 		return PTR_ERR(card->registers);
 
-	dma_set_mask_and_coherent(dev, DMA_BIT_MASK(64));
+	err = dma_set_mask_and_coherent(dev, DMA_BIT_MASK(64));
+	if (err)
+		return dev_err_probe(dev, err, "the platform gives the card no DMA\n");
 	dma_set_max_seg_size(dev, SZ_1G);
 	return mlx_cmds_init(card);
 }

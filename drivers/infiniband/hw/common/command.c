@@ -25,6 +25,7 @@ enum { HCR_IN_HIGH, HCR_IN_LOW, HCR_IN_MOD, HCR_OUT_HIGH, HCR_OUT_LOW, HCR_TOKEN
 #define POLL_US			20
 
 #define NOP_AT_ONCE		31
+#define STATUS_INTERNAL_ERROR	0x01
 
 enum trait {
 	PLAIN,
@@ -286,9 +287,14 @@ static int cmd_refused(struct linof_mlx *card, const struct command *command, u8
 
 	while (refusal->status && refusal->status != status)
 		refusal++;
+	/* The caller can carry on better if it knows at once that the card has died. */
+	if (status == STATUS_INTERNAL_ERROR)
+		mlx_check_health(card);
+	if (linof_mlx_failed(card))
+		return -EIO;
 	if (command->trait == RELEASE)
 		linof_mlx_fail(card, "it refused %s (%s)", command->name, refusal->words);
-	else if (command->trait != QUIET)
+	else if (command->trait != QUIET || status == STATUS_INTERNAL_ERROR)
 		dev_err_ratelimited(&card->pdev->dev, "the card refused %s: %s (status %#x)\n",
 				    command->name, refusal->words, status);
 	return refusal->err;
@@ -310,8 +316,7 @@ int linof_mlx_execute(struct linof_mlx *card, const struct linof_mlx_cmd *cmd)
 	err = cmd_exchange(card, cmd, slot,
 			   command->trait >= SLOW ? SLOW_TIMEOUT_SECONDS : TIMEOUT_SECONDS);
 	if (err) {
-		linof_mlx_fail(card, "it did not answer %s%s", command->name,
-			       card->cmds.by_event ? ", or its interrupts do not arrive" : "");
+		linof_mlx_fail(card, "it did not answer %s", command->name);
 		err = -EIO;
 	} else if (slot->status) {
 		err = cmd_refused(card, command, slot->status);

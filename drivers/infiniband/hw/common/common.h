@@ -13,9 +13,6 @@ void mlx_attributes_install(struct linof_mlx *card);
 
 /* Enables the PCI function and maps BAR 0. Both are managed resources. */
 int mlx_claim(struct linof_mlx *card);
-/* Looks at the firmware's error buffer now and then, and reports any failure. */
-void mlx_watch(struct linof_mlx *card);
-void mlx_unwatch(struct linof_mlx *card);
 
 /* command.c */
 
@@ -25,6 +22,11 @@ void mlx_cmds_by_event(struct linof_mlx *card, unsigned int at_once);
 bool mlx_cmds_interrupt_arrives(struct linof_mlx *card);
 void mlx_cmd_completed(struct linof_mlx *card, u16 token, u8 status, u64 result);
 void mlx_cmds_abort(struct linof_mlx *card);
+
+/* events.c */
+
+/* Does what the queue's interrupt would have done. Sleeps. */
+void mlx_eq_rescue(struct linof_mlx_eq *eq);
 
 /* firmware.c */
 
@@ -64,6 +66,16 @@ int mlx_tables_open(struct linof_mlx *card, struct linof_mlx_table *tables, unsi
 void mlx_tables_close(struct linof_mlx *card, struct linof_mlx_table *tables, unsigned int count);
 int mlx_table_hold(struct linof_mlx *card, struct linof_mlx_table *table, u32 first, u32 count);
 void mlx_table_release(struct linof_mlx *card, struct linof_mlx_table *table, u32 first, u32 count);
+
+/* watch.c */
+
+void mlx_watch_init(struct linof_mlx *card);
+void mlx_watch(struct linof_mlx *card);
+void mlx_unwatch(struct linof_mlx *card);
+/* Any context, also while the card is not watched. */
+void mlx_watch_now(struct linof_mlx *card);
+/* Stops the card if it reports a fatal error or has gone. Sleeps. */
+void mlx_check_health(struct linof_mlx *card);
 
 /* mtt.c */
 

@@ -46,7 +46,7 @@ void linof_mlx_event(struct linof_mlx *card, const struct linof_mlx_eqe *eqe)
 		break;
 	case EVENT_FATAL:
 		dev_err_ratelimited(&card->pdev->dev, "the firmware reports a fatal error\n");
-		mod_delayed_work(system_long_wq, &card->watch, 0);
+		mlx_watch_now(card);
 		break;
 	case EVENT_MEMORY_ERROR:
 		dev_warn_ratelimited(&card->pdev->dev, "the card found an error in its own memory\n");
@@ -69,7 +69,8 @@ static irqreturn_t eq_interrupt(int irq, void *data)
 {
 	struct linof_mlx_eq *eq = data;
 
-	eq->card->ops->eq_poll(eq);
+	if (!READ_ONCE(eq->card->stopping))
+		eq->card->ops->eq_poll(eq);
 	return IRQ_HANDLED;
 }
 
@@ -91,9 +92,28 @@ static irqreturn_t line_interrupt(int irq, void *data)
 	return IRQ_RETVAL(ours);
 }
 
+void mlx_eq_rescue(struct linof_mlx_eq *eq)
+{
+	struct linof_mlx *card = eq->card;
+
+	disable_irq(eq->irq);
+	/* A handler may raise a softirq, which then runs when this is undone. */
+	local_bh_disable();
+	spin_lock_irq(&card->rescue_lock);
+	if (card->pdev->msix_enabled)
+		eq_interrupt(eq->irq, eq);
+	else
+		line_interrupt(eq->irq, card);
+	spin_unlock_irq(&card->rescue_lock);
+	local_bh_enable();
+	enable_irq(eq->irq);
+}
+
 void linof_mlx_eq_synchronize(struct linof_mlx_eq *eq)
 {
 	synchronize_irq(eq->irq);
+	spin_lock_irq(&eq->card->rescue_lock);
+	spin_unlock_irq(&eq->card->rescue_lock);
 }
 EXPORT_SYMBOL_GPL(linof_mlx_eq_synchronize);
 
@@ -236,6 +256,15 @@ static int events_route(struct linof_mlx *card, u32 flags)
 			     .in_mod = card->eqs->number | flags);
 }
 
+static void eqs_stop(struct linof_mlx *card)
+{
+	mlx_cmds_by_event(card, 0);
+	events_route(card, MAP_EQ_UNMAP);
+	irqs_free(card, card->eq_count);
+	eqs_destroy(card, card->eq_count);
+	pci_free_irq_vectors(card->pdev);
+}
+
 /* Takes over the @vectors that have been allocated. Returns -ETIME if they stay silent. */
 static int eqs_try(struct linof_mlx *card, unsigned int vectors)
 {
@@ -256,7 +285,7 @@ static int eqs_try(struct linof_mlx *card, unsigned int vectors)
 	mlx_cmds_by_event(card, card->firmware.max_commands);
 	if (mlx_cmds_interrupt_arrives(card))
 		return 0;
-	linof_mlx_eqs_close(card);
+	eqs_stop(card);
 	return -ETIME;
 
 free_irqs:
@@ -276,6 +305,8 @@ static int eqs_try_msix(struct linof_mlx *card)
 					  PCI_IRQ_MSIX);
 	int err;
 
+	if (count == -ENOMEM)
+		return count;
 	if (count < 0) {
 		pci_info(card->pdev, "there is no MSI-X, so all queues share one interrupt line\n");
 		return -ETIME;
@@ -310,18 +341,17 @@ int linof_mlx_eqs_open(struct linof_mlx *card, u64 events, bool try_msix)
 		return -ENOMEM;
 
 	err = try_msix ? eqs_try_msix(card) : -ETIME;
-	return err == -ETIME ? eqs_try_line(card) : err;
+	if (err == -ETIME)
+		err = eqs_try_line(card);
+	if (!err)
+		mlx_watch(card);
+	return err;
 }
 EXPORT_SYMBOL_GPL(linof_mlx_eqs_open);
 
 void linof_mlx_eqs_close(struct linof_mlx *card)
 {
-	mlx_cmds_by_event(card, 0);
-	events_route(card, MAP_EQ_UNMAP);
-	irqs_free(card, card->eq_count);
-	/* An event may have queued it after the watch had ended. */
-	cancel_delayed_work_sync(&card->watch);
-	eqs_destroy(card, card->eq_count);
-	pci_free_irq_vectors(card->pdev);
+	mlx_unwatch(card);
+	eqs_stop(card);
 }
 EXPORT_SYMBOL_GPL(linof_mlx_eqs_close);

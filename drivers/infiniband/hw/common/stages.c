@@ -173,25 +173,18 @@ static int set_port_caps(struct linof_adapter *adapter, u32 port, u32 cap_mask,
 
 int linof_mlx_publish(struct linof_mlx *card)
 {
-	int err;
-
-	mlx_watch(card);
 	card->adapter_ops.mad = card->ops->mad;
 	card->adapter_ops.set_port_caps = set_port_caps;
 	card->adapter_ops.set_node_desc = card->ops->set_node_desc;
 	card->adapter.ops = &card->adapter_ops;
 	card->adapter.ibdev.phys_port_cnt = card->caps.ports;
 	mlx_attributes_install(card);
-	err = linof_adapter_register(&card->adapter, card->ops->device_name, &card->pdev->dev);
-	if (err)
-		mlx_unwatch(card);
-	return err;
+	return linof_adapter_register(&card->adapter, card->name, &card->pdev->dev);
 }
 EXPORT_SYMBOL_GPL(linof_mlx_publish);
 
 void linof_mlx_unpublish(struct linof_mlx *card)
 {
 	linof_adapter_unregister(&card->adapter);
-	mlx_unwatch(card);
 }
 EXPORT_SYMBOL_GPL(linof_mlx_unpublish);

@@ -67,18 +67,21 @@ static void eq_ring(struct linof_mlx_eq *eq, u32 flags)
 	writel(swab32((eq->consumed & DOORBELL_CONSUMED) | flags), eq->doorbell);
 }
 
+bool mlx4_eq_has_event(const struct linof_mlx_eq *eq, u32 index)
+{
+	u8 owner = READ_ONCE(linof_mlx_eq_entry(eq, index)->owner);
+
+	return !(owner & EQE_LAP) == !(index & eq->entries);
+}
+
 bool mlx4_eq_poll(struct linof_mlx_eq *eq)
 {
 	struct mlx4_dev *dev = card_to_mlx4(eq->card);
 	u32 start = eq->consumed;
 
-	for (;;) {
-		const struct linof_mlx_eqe *eqe = linof_mlx_eq_entry(eq, eq->consumed);
-
-		if (!(READ_ONCE(eqe->owner) & EQE_LAP) != !(eq->consumed & eq->entries))
-			break;
+	while (mlx4_eq_has_event(eq, eq->consumed)) {
 		dma_rmb();
-		eq_handle(dev, eqe);
+		eq_handle(dev, linof_mlx_eq_entry(eq, eq->consumed));
 		if (!((++eq->consumed - start) % LINOF_MLX_EQ_SLACK))
 			eq_ring(eq, 0);
 	}

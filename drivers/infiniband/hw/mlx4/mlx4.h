@@ -62,6 +62,7 @@ extern const struct ib_device_ops mlx4_counter_ops;
 /* events.c */
 
 int mlx4_eq_prepare(struct linof_mlx_eq *eq, __be32 *context);
+bool mlx4_eq_has_event(const struct linof_mlx_eq *eq, u32 index);
 bool mlx4_eq_poll(struct linof_mlx_eq *eq);
 int mlx4_events_open(struct linof_mlx *card);
 

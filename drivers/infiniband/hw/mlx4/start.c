@@ -1,13 +1,11 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Takes a card from its reset to where verbs can use it, in stages, and back. */
-#include <linux/delay.h>
 #include <linux/dmapool.h>
 
 #include "mlx4.h"
 
 /* Reading zero takes it; writing zero gives it back, which takes the card a while. */
 #define OWNERSHIP		0x8069c
-#define DISOWN_MS		1000
 
 static int own(struct linof_mlx *card)
 {
@@ -20,7 +18,7 @@ static void disown(struct linof_mlx *card)
 {
 	pci_clear_master(card->pdev);
 	iowrite32(0, card->registers + OWNERSHIP);
-	msleep(DISOWN_MS);
+	linof_mlx_settle();
 }
 
 static int query_firmware(struct linof_mlx *card)
@@ -132,4 +130,5 @@ const struct linof_mlx_ops mlx4_card_ops = {
 	.set_node_desc = mlx4_set_node_desc,
 	.eq_prepare = mlx4_eq_prepare,
 	.eq_poll = mlx4_eq_poll,
+	.eq_has_event = mlx4_eq_has_event,
 };

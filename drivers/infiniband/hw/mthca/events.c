@@ -100,15 +100,18 @@ static __always_inline void eq_report(struct linof_mlx_eq *eq, bool memfree)
 		tavor_ring(eq, DOORBELL_CONSUMED, eq->consumed & (eq->entries - 1));
 }
 
+bool mthca_eq_has_event(const struct linof_mlx_eq *eq, u32 index)
+{
+	return !(READ_ONCE(linof_mlx_eq_entry(eq, index)->owner) & EQE_CARD_OWNS);
+}
+
 static __always_inline bool eq_drain(struct linof_mlx_eq *eq, bool memfree)
 {
 	u32 count = 0;
 
-	for (;;) {
+	while (mthca_eq_has_event(eq, eq->consumed)) {
 		struct linof_mlx_eqe *eqe = linof_mlx_eq_entry(eq, eq->consumed);
 
-		if (READ_ONCE(eqe->owner) & EQE_CARD_OWNS)
-			break;
 		dma_rmb();
 		eq_handle(eq, eqe, memfree);
 		WRITE_ONCE(eqe->owner, EQE_CARD_OWNS);

@@ -89,6 +89,7 @@ static inline void mthca_ring(struct mthca_dev *dev, unsigned int doorbell, u32 
 
 int mthca_eq_prepare(struct linof_mlx_eq *eq, __be32 *context);
 void mthca_eq_release(struct linof_mlx_eq *eq);
+bool mthca_eq_has_event(const struct linof_mlx_eq *eq, u32 index);
 bool mthca_tavor_eq_poll(struct linof_mlx_eq *eq);
 bool mthca_memfree_eq_poll(struct linof_mlx_eq *eq);
 void mthca_tavor_intx_taken(struct linof_mlx *card);
@@ -98,7 +99,7 @@ int mthca_memfree_events_open(struct linof_mlx *card);
 /* parameters.c */
 
 extern struct mthca_wishes mthca_wishes;
-extern int mthca_msi_x, mthca_tune_pci;
+extern int mthca_msi_x, mthca_tune_pci, mthca_stays_stopped;
 
 void mthca_parameters_settle(void);
 

@@ -21,6 +21,7 @@
 struct mthca_wishes mthca_wishes = DEFAULT_WISHES;
 int mthca_msi_x = 1;
 int mthca_tune_pci;
+int mthca_stays_stopped;
 
 module_param_named(num_qp, mthca_wishes.qps, int, 0444);
 MODULE_PARM_DESC(num_qp, "QPs on each card (default: 65536)");
@@ -40,8 +41,10 @@ module_param_named(msi_x, mthca_msi_x, int, 0444);
 MODULE_PARM_DESC(msi_x, "0 uses the interrupt line without trying MSI-X (default: 1)");
 module_param_named(tune_pci, mthca_tune_pci, int, 0444);
 MODULE_PARM_DESC(tune_pci, "1 lets the card make the longest reads that its bus allows (default: 0)");
+module_param_named(catas_reset_disable, mthca_stays_stopped, int, 0644);
+MODULE_PARM_DESC(catas_reset_disable, "1 leaves a card stopped after a fatal error (default: 0)");
 
-static int num_udav, fmr_reserved_mtts, fw_cmd_doorbell, catas_reset_disable, debug_level;
+static int num_udav, fmr_reserved_mtts, fw_cmd_doorbell, debug_level;
 
 module_param(num_udav, int, 0444);
 MODULE_PARM_DESC(num_udav, "Ignored: address vectors lie in host memory");
@@ -49,8 +52,6 @@ module_param(fmr_reserved_mtts, int, 0444);
 MODULE_PARM_DESC(fmr_reserved_mtts, "Ignored: FMRs share the translations of other regions");
 module_param(fw_cmd_doorbell, int, 0644);
 MODULE_PARM_DESC(fw_cmd_doorbell, "Ignored: commands go through the command register");
-module_param(catas_reset_disable, int, 0644);
-MODULE_PARM_DESC(catas_reset_disable, "Ignored: a card with a fatal error is reset, and stays stopped");
 module_param(debug_level, int, 0644);
 MODULE_PARM_DESC(debug_level, "Ignored: use dynamic debug");
 

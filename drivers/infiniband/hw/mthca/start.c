@@ -158,6 +158,8 @@ const struct linof_mlx_ops mthca_tavor_ops = {
 	.mad = mthca_mad,
 	.eq_prepare = mthca_eq_prepare,
 	.eq_release = mthca_eq_release,
+	.eq_has_event = mthca_eq_has_event,
+	.stays_stopped = &mthca_stays_stopped,
 	.eq_poll = mthca_tavor_eq_poll,
 	.intx_taken = mthca_tavor_intx_taken,
 };
@@ -207,5 +209,7 @@ const struct linof_mlx_ops mthca_memfree_ops = {
 	.mad = mthca_mad,
 	.eq_prepare = mthca_eq_prepare,
 	.eq_release = mthca_eq_release,
+	.eq_has_event = mthca_eq_has_event,
+	.stays_stopped = &mthca_stays_stopped,
 	.eq_poll = mthca_memfree_eq_poll,
 };

@@ -65,8 +65,13 @@ static int tell_card(struct linof_mlx_qp *qp, struct linof_mlx_qp_change *change
 	qp->card->verbs->qp->encode(qp, change, &context);
 	err = linof_mlx_run(qp->card, .op = linof_mlx_qp_command(change->from, change->to),
 			    .in_mod = modifier, .in = &context, .in_len = sizeof(context));
+	if (change->to != IB_QPS_ERR)
+		return err;
+	/* The kernel drains its QPs this way, and frees their buffers whatever the answer. */
+	if (err && qp->profile.privileged)
+		linof_mlx_fail(qp->card, "it will not stop QP %#x", qp->profile.qpn);
 	/* An orphan is as good as in the Error state. */
-	return change->to == IB_QPS_ERR && linof_mlx_failed(qp->card) ? 0 : err;
+	return linof_mlx_failed(qp->card) ? 0 : err;
 }
 
 static void remember(struct linof_mlx_qp *qp, const struct linof_mlx_qp_change *change)
