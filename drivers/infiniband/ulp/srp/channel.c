@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
  * A channel's resources. Its buffers last as long as the target does. Its
- * queues and keys last for one login, so that nothing of a lost connection can
- * reach the next.
+ * queues, keys and DMA addresses last for one login, so that nothing of a lost
+ * connection can reach the next, and a closed channel needs no adapter.
  */
 #include <linux/delay.h>
 #include <linux/slab.h>
@@ -13,44 +13,67 @@
 #define MAX_REDIRECTS		4
 #define STALE_PAUSE_MS		10
 
-static int buffer_create(struct ib_device *device, struct srp_buffer *buffer,
-			 u32 len, enum dma_data_direction direction)
+static int buffer_create(struct srp_buffer *buffer, u32 len)
 {
-	void *data = kzalloc(len, GFP_KERNEL);
-
-	if (!data)
-		return -ENOMEM;
-	buffer->dma = ib_dma_map_single(device, data, len, direction);
-	if (ib_dma_mapping_error(device, buffer->dma)) {
-		kfree(data);
-		return -ENOMEM;
-	}
-	buffer->data = data;
+	buffer->data = kzalloc(len, GFP_KERNEL);
 	buffer->len = len;
+	return buffer->data ? 0 : -ENOMEM;
+}
+
+typedef int buffer_fn(struct srp_target *target, struct srp_buffer *buffer,
+		      struct ib_sge *sge, enum dma_data_direction direction);
+
+static int buffer_map(struct srp_target *target, struct srp_buffer *buffer,
+		      struct ib_sge *sge, enum dma_data_direction direction)
+{
+	buffer->dma = ib_dma_map_single(target->device, buffer->data, buffer->len,
+					direction);
+	if (ib_dma_mapping_error(target->device, buffer->dma))
+		return -ENOMEM;
+	buffer->mapped = true;
+	sge->addr = buffer->dma;
+	sge->lkey = target->pd->local_dma_lkey;
 	return 0;
 }
 
-static void buffer_destroy(struct ib_device *device, struct srp_buffer *buffer,
-			   enum dma_data_direction direction)
+static int buffer_unmap(struct srp_target *target, struct srp_buffer *buffer,
+			struct ib_sge *sge, enum dma_data_direction direction)
 {
-	if (!buffer->data)
-		return;
-	ib_dma_unmap_single(device, buffer->dma, buffer->len, direction);
-	kfree(buffer->data);
+	if (buffer->mapped)
+		ib_dma_unmap_single(target->device, buffer->dma, buffer->len, direction);
+	buffer->mapped = false;
+	return 0;
 }
 
-static int send_create(struct srp_target *target, struct srp_buffer *iu, u32 len,
-		       struct ib_send_wr *wr, struct ib_sge *sge)
+static int buffer_free(struct srp_target *target, struct srp_buffer *buffer,
+		       struct ib_sge *sge, enum dma_data_direction direction)
 {
-	int err = buffer_create(target->device, iu, len, DMA_TO_DEVICE);
+	kfree(buffer->data);
+	return 0;
+}
 
-	sge->addr = iu->dma;
-	sge->lkey = target->pd->local_dma_lkey;
+static int each_buffer(struct srp_channel *ch, buffer_fn *fn)
+{
+	struct srp_target *target = ch->target;
+	int err = 0;
+
+	for (u32 i = 0; i < ch->request_count && !err; i++)
+		err = fn(target, &ch->requests[i].iu, ch->requests[i].sges, DMA_TO_DEVICE);
+	for (u32 i = 0; i < SRP_CONTROL_SLOTS && !err; i++)
+		err = fn(target, &ch->controls[i].iu, &ch->controls[i].sge, DMA_TO_DEVICE);
+	for (u32 i = 0; i < ch->receive_count && !err; i++)
+		err = fn(target, &ch->receives[i].iu, &ch->receives[i].sge, DMA_FROM_DEVICE);
+	return err;
+}
+
+static int send_create(struct srp_buffer *iu, u32 len, struct ib_send_wr *wr,
+		       struct ib_sge *sge)
+{
 	wr->opcode = IB_WR_SEND;
 	wr->send_flags = IB_SEND_SIGNALED;
 	wr->sg_list = sge;
 	wr->num_sge = 1;
-	return err;
+	return buffer_create(iu, len);
 }
 
 static int create_sends(struct srp_channel *ch)
@@ -68,15 +91,13 @@ static int create_sends(struct srp_channel *ch)
 	for (u32 i = 0; i < ch->request_count && !err; i++) {
 		struct srp_request *request = &ch->requests[i];
 
-		err = send_create(target, &request->iu, iu_len, &request->wr,
-				  request->sges);
+		err = send_create(&request->iu, iu_len, &request->wr, request->sges);
 	}
 	for (u32 i = 0; i < SRP_CONTROL_SLOTS && !err; i++) {
 		struct srp_control *control = &ch->controls[i];
 
-		err = send_create(target, &control->iu,
-				  sizeof(struct srp_tsk_mgmt), &control->wr,
-				  &control->sge);
+		err = send_create(&control->iu, sizeof(struct srp_tsk_mgmt),
+				  &control->wr, &control->sge);
 	}
 	return err;
 }
@@ -96,11 +117,8 @@ static int create_receives(struct srp_channel *ch)
 	for (u32 i = 0; i < ch->receive_count && !err; i++) {
 		struct srp_receive *receive = &ch->receives[i];
 
-		err = buffer_create(target->device, &receive->iu,
-				    SRP_RECEIVE_LEN, DMA_FROM_DEVICE);
-		receive->sge.addr = receive->iu.dma;
+		err = buffer_create(&receive->iu, SRP_RECEIVE_LEN);
 		receive->sge.length = SRP_RECEIVE_LEN;
-		receive->sge.lkey = target->pd->local_dma_lkey;
 		receive->wr.wr_id = i;
 		receive->wr.sg_list = &receive->sge;
 		receive->wr.num_sge = 1;
@@ -133,14 +151,7 @@ struct srp_channel *srp_channel_create(struct srp_target *target, u32 index)
 
 void srp_channel_destroy(struct srp_channel *ch)
 {
-	struct ib_device *device = ch->target->device;
-
-	for (u32 i = 0; i < ch->receive_count; i++)
-		buffer_destroy(device, &ch->receives[i].iu, DMA_FROM_DEVICE);
-	for (u32 i = 0; i < ch->request_count; i++)
-		buffer_destroy(device, &ch->requests[i].iu, DMA_TO_DEVICE);
-	for (u32 i = 0; i < SRP_CONTROL_SLOTS; i++)
-		buffer_destroy(device, &ch->controls[i].iu, DMA_TO_DEVICE);
+	each_buffer(ch, buffer_free);
 	kvfree(ch->receives);
 	kvfree(ch->requests);
 	kfree(ch);
@@ -370,11 +381,15 @@ int srp_channel_open(struct srp_channel *ch, struct srp_why *why)
 		.dgid = target->options.dgid,
 		.pkey = target->options.pkey,
 	};
-	err = negotiate(ch, &grant, why) ?: srp_target_take_grant(ch, &grant, why) ?:
-	      create_pool(ch, why);
+	if (each_buffer(ch, buffer_map))
+		err = srp_explain(why, -ENOMEM, "out of DMA addresses");
+	else
+		err = negotiate(ch, &grant, why) ?:
+		      srp_target_take_grant(ch, &grant, why) ?: create_pool(ch, why);
 	if (err) {
 		atomic_set(&ch->failed, 1);
 		destroy_queues(ch);
+		each_buffer(ch, buffer_unmap);
 		return err;
 	}
 	go_online(ch, &grant);
@@ -398,4 +413,5 @@ void srp_channel_close(struct srp_channel *ch)
 	linof_fmr_pool_destroy(ch->pool);
 	ch->pool = NULL;
 	srp_io_return_all(ch);
+	each_buffer(ch, buffer_unmap);
 }

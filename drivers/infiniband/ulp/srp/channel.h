@@ -19,11 +19,12 @@
 
 struct srp_target;
 
-/* Memory that stays mapped for DMA while the channel exists. */
+/* Memory that stays mapped for DMA while the channel is open. */
 struct srp_buffer {
 	void *data;
 	u64 dma;
 	u32 len;
+	bool mapped;
 };
 
 /* What a request waits for. It goes back to the SCSI layer when none is left. */

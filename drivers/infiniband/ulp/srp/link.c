@@ -44,14 +44,15 @@ static int await_answer(struct srp_channel *ch, struct srp_why *why)
 
 	left = wait_event_interruptible_timeout(target->wait,
 						answered(&ch->link) ||
-						srp_target_removing(target),
+						srp_target_removing(target) ||
+						READ_ONCE(target->detached),
 						srp_recovery_patience(target));
 	if (answered(&ch->link))
 		return 0;
 	if (left < 0)
 		return srp_explain(why, -EINTR, "a signal interrupted it");
 	if (left)
-		return srp_explain(why, -ENODEV, "the target is being removed");
+		return srp_explain(why, -ENODEV, "the target or the adapter is being removed");
 	return srp_explain(why, -ETIMEDOUT, "the target does not answer");
 }
 

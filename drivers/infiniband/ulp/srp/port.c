@@ -1,7 +1,15 @@
 // SPDX-License-Identifier: GPL-2.0
-/* Local ports: /sys/class/infiniband_srp/srp-DEVICE-PORT, and their targets. */
+/*
+ * Local ports: /sys/class/infiniband_srp/srp-DEVICE-PORT, and their targets.
+ *
+ * A card that is reset after a fatal error leaves ib_core and comes back as a
+ * new device. Its ports are parked meanwhile, with their SCSI hosts, so that to
+ * the disks it is one more lost connection.
+ */
+#include <linof/adapter.h>
 #include <linof/pnp.h>
 #include <linux/nsproxy.h>
+#include <linux/pci.h>
 
 #include "params.h"
 #include "target.h"
@@ -14,14 +22,25 @@
 /* Not the port's own, which may be freed as soon as its list is empty. */
 static DECLARE_WAIT_QUEUE_HEAD(delisted);
 
+static LIST_HEAD(parked);
+static DEFINE_MUTEX(parked_lock);
+
 struct srp_adapter {
+	struct list_head node;	/* while parked */
+	struct device *parent;	/* of the SCSI hosts too */
+	__be64 node_guid;
 	u32 count;
 	struct srp_port *ports[];
 };
 
 static struct srp_port *port_of(struct device *dev)
 {
-	return container_of(dev, struct srp_port, dev);
+	return dev_get_drvdata(dev);
+}
+
+static void free_port(struct kref *references)
+{
+	kfree(container_of(references, struct srp_port, references));
 }
 
 static bool same_nexus(const struct srp_options *a, const struct srp_options *b)
@@ -57,7 +76,7 @@ int srp_port_enlist(struct srp_target *target, struct srp_why *why)
 	mutex_lock(&port->lock);
 	err = check_newcomer(port, &target->options, why);
 	if (!err) {
-		get_device(&port->dev);
+		kref_get(&port->references);
 		list_add_tail(&target->node, &port->targets);
 	}
 	mutex_unlock(&port->lock);
@@ -71,7 +90,7 @@ void srp_port_delist(struct srp_target *target)
 	mutex_lock(&port->lock);
 	list_del(&target->node);
 	mutex_unlock(&port->lock);
-	put_device(&port->dev);
+	kref_put(&port->references, free_port);
 	wake_up_all(&delisted);
 }
 
@@ -106,7 +125,7 @@ static DEVICE_ATTR_WO(add_target);
 static ssize_t ibdev_show(struct device *dev, struct device_attribute *attr,
 			  char *buf)
 {
-	return sysfs_emit(buf, "%s\n", dev_name(&port_of(dev)->device->dev));
+	return sysfs_emit(buf, "%s\n", port_of(dev)->device_name);
 }
 static DEVICE_ATTR_RO(ibdev);
 
@@ -125,69 +144,70 @@ static struct attribute *port_attrs[] = {
 };
 ATTRIBUTE_GROUPS(port);
 
-static void release_port(struct device *dev)
-{
-	kfree(port_of(dev));
-}
-
 static const struct class port_class = {
 	.name = "infiniband_srp",
 	.dev_groups = port_groups,
-	.dev_release = release_port,
 };
 
-static struct srp_port *add_port(struct ib_device *device, u32 num)
+static int open_port(struct srp_port *port, struct ib_device *device)
 {
-	struct srp_port *port = kzalloc(sizeof(*port), GFP_KERNEL);
-	int err;
+	struct srp_target *target;
+	struct device *dev;
 
-	if (!port)
-		return ERR_PTR(-ENOMEM);
+	mutex_lock(&port->lock);
 	port->device = device;
-	port->num = num;
-	mutex_init(&port->lock);
-	INIT_LIST_HEAD(&port->targets);
+	strscpy(port->device_name, dev_name(&device->dev));
+	port->closing = false;
+	list_for_each_entry(target, &port->targets, node)
+		srp_recovery_attach(target, device);
+	mutex_unlock(&port->lock);
 
-	device_initialize(&port->dev);
-	port->dev.class = &port_class;
-	port->dev.parent = device->dev.parent;
-	err = dev_set_name(&port->dev, PORT_NAME, dev_name(&device->dev), num) ?:
-	      device_add(&port->dev);
-	if (err) {
-		put_device(&port->dev);
-		return ERR_PTR(err);
-	}
-	return port;
+	dev = device_create(&port_class, device->dev.parent, 0, port, PORT_NAME,
+			    port->device_name, port->num);
+	if (IS_ERR(dev))
+		return PTR_ERR(dev);
+	port->dev = dev;
+	return 0;
 }
 
-/* This also cuts short the logins that device_del() would wait for. */
-static void close_port(struct srp_port *port)
+/* The removals also cut short the writes to add_target that hide_port() waits for. */
+static void close_port(struct srp_port *port, bool for_good)
 {
 	struct srp_target *target;
 
 	mutex_lock(&port->lock);
 	port->closing = true;
-	list_for_each_entry(target, &port->targets, node)
-		srp_target_remove(target);
+	list_for_each_entry(target, &port->targets, node) {
+		if (for_good || !READ_ONCE(target->scanned))
+			srp_target_remove(target);
+		else
+			srp_recovery_port_down(target, "the adapter is being reset");
+	}
 	mutex_unlock(&port->lock);
 }
 
-static void remove_adapter(struct ib_device *device, void *data)
+static void hide_port(struct srp_port *port)
 {
-	struct srp_adapter *adapter = data;
+	if (port->dev)
+		device_unregister(port->dev);
+	port->dev = NULL;
+}
 
+static void destroy_adapter(struct srp_adapter *adapter)
+{
 	for (u32 i = 0; i < adapter->count; i++)
-		close_port(adapter->ports[i]);
+		close_port(adapter->ports[i], true);
 	for (u32 i = 0; i < adapter->count; i++) {
 		struct srp_port *port = adapter->ports[i];
 
 		wait_event(delisted, list_empty(&port->targets));
-		device_unregister(&port->dev);
+		hide_port(port);
+		kref_put(&port->references, free_port);
 	}
 	kfree(adapter);
 }
 
-static void *add_adapter(struct ib_device *device)
+static struct srp_adapter *create_adapter(struct ib_device *device)
 {
 	struct srp_adapter *adapter;
 	u32 num;
@@ -195,16 +215,106 @@ static void *add_adapter(struct ib_device *device)
 	adapter = kzalloc(struct_size(adapter, ports, max(device->phys_port_cnt, 1U)),
 			  GFP_KERNEL);
 	if (!adapter)
-		return ERR_PTR(-ENOMEM);
+		return NULL;
+	adapter->parent = device->dev.parent;
+	adapter->node_guid = device->node_guid;
 
 	rdma_for_each_port(device, num) {
-		struct srp_port *port = add_port(device, num);
+		struct srp_port *port = kzalloc(sizeof(*port), GFP_KERNEL);
 
-		if (IS_ERR(port)) {
-			remove_adapter(device, adapter);
-			return port;
+		if (!port) {
+			destroy_adapter(adapter);
+			return NULL;
 		}
+		kref_init(&port->references);
+		port->num = num;
+		mutex_init(&port->lock);
+		INIT_LIST_HEAD(&port->targets);
 		adapter->ports[adapter->count++] = port;
+	}
+	return adapter;
+}
+
+static void park(struct srp_adapter *adapter)
+{
+	struct srp_target *target;
+
+	for (u32 i = 0; i < adapter->count; i++)
+		close_port(adapter->ports[i], false);
+	for (u32 i = 0; i < adapter->count; i++) {
+		struct srp_port *port = adapter->ports[i];
+
+		hide_port(port);
+		mutex_lock(&port->lock);
+		list_for_each_entry(target, &port->targets, node)
+			srp_recovery_detach(target);
+		port->device = NULL;
+		mutex_unlock(&port->lock);
+	}
+	guard(mutex)(&parked_lock);
+	list_add(&adapter->node, &parked);
+}
+
+static struct srp_adapter *unpark(const struct ib_device *device)
+{
+	struct srp_adapter *adapter;
+
+	guard(mutex)(&parked_lock);
+	list_for_each_entry(adapter, &parked, node) {
+		if (adapter->parent == device->dev.parent &&
+		    adapter->node_guid == device->node_guid &&
+		    adapter->count == device->phys_port_cnt) {
+			list_del(&adapter->node);
+			return adapter;
+		}
+	}
+	return NULL;
+}
+
+/* Those of one parent, or with NULL all. */
+static void destroy_parked(const struct device *parent)
+{
+	struct srp_adapter *adapter, *next;
+
+	guard(mutex)(&parked_lock);
+	list_for_each_entry_safe(adapter, next, &parked, node) {
+		if (!parent || adapter->parent == parent) {
+			list_del(&adapter->node);
+			destroy_adapter(adapter);
+		}
+	}
+}
+
+/* A card that never came back may be unplugged, and its SCSI hosts must go first. */
+static int bus_event(struct notifier_block *block, unsigned long event, void *dev)
+{
+	if (event == BUS_NOTIFY_UNBOUND_DRIVER)
+		destroy_parked(dev);
+	return NOTIFY_DONE;
+}
+
+static struct notifier_block bus_watcher = { .notifier_call = bus_event };
+
+static void remove_adapter(struct ib_device *device, void *data)
+{
+	if (linof_adapter_is_recovering(device) && dev_is_pci(device->dev.parent))
+		park(data);
+	else
+		destroy_adapter(data);
+}
+
+static void *add_adapter(struct ib_device *device)
+{
+	struct srp_adapter *adapter = unpark(device) ?: create_adapter(device);
+	int err = 0;
+
+	if (!adapter)
+		return ERR_PTR(-ENOMEM);
+	for (u32 i = 0; i < adapter->count && !err; i++)
+		err = open_port(adapter->ports[i], device);
+	if (err) {
+		destroy_adapter(adapter);
+		return ERR_PTR(err);
 	}
 	return adapter;
 }
@@ -217,10 +327,10 @@ static void rename_adapter(struct ib_device *device, void *data)
 	for (u32 i = 0; i < adapter->count; i++) {
 		struct srp_port *port = adapter->ports[i];
 
-		snprintf(name, sizeof(name), PORT_NAME, dev_name(&device->dev),
-			 port->num);
-		if (device_rename(&port->dev, name))
-			dev_warn(&port->dev, "could not be renamed to %s\n", name);
+		strscpy(port->device_name, dev_name(&device->dev));
+		snprintf(name, sizeof(name), PORT_NAME, port->device_name, port->num);
+		if (device_rename(port->dev, name))
+			dev_warn(port->dev, "could not be renamed to %s\n", name);
 	}
 }
 
@@ -230,9 +340,6 @@ static void port_changed(void *data, const struct linof_port_state *state,
 	struct srp_adapter *adapter = data;
 	struct srp_target *target;
 	struct srp_port *port;
-
-	if (changes & LINOF_PORT_INITIAL)
-		return;
 
 	port = adapter->ports[state->port_num - rdma_start_port(state->device)];
 	mutex_lock(&port->lock);
@@ -262,14 +369,25 @@ int srp_port_module_init(void)
 
 	if (err)
 		return err;
+	err = bus_register_notifier(&pci_bus_type, &bus_watcher);
+	if (err)
+		goto unregister_class;
 	err = linof_pnp_subscribe(&subscriber);
 	if (err)
-		class_unregister(&port_class);
+		goto unregister_watcher;
+	return 0;
+
+unregister_watcher:
+	bus_unregister_notifier(&pci_bus_type, &bus_watcher);
+unregister_class:
+	class_unregister(&port_class);
 	return err;
 }
 
 void srp_port_module_exit(void)
 {
 	linof_pnp_unsubscribe(&subscriber);
+	destroy_parked(NULL);
+	bus_unregister_notifier(&pci_bus_type, &bus_watcher);
 	class_unregister(&port_class);
 }

@@ -17,7 +17,7 @@
 /* The transport announces no change of state. */
 #define VERDICT_INTERVAL	(HZ / 10)
 
-void srp_recovery_close(struct srp_target *target)
+static void close_channels(struct srp_target *target)
 {
 	unsigned int noio = memalloc_noio_save();
 
@@ -29,6 +29,14 @@ void srp_recovery_close(struct srp_target *target)
 	for (u32 i = 0; i < target->channel_count; i++)
 		srp_channel_close(target->channels[i]);
 	memalloc_noio_restore(noio);
+}
+
+void srp_recovery_release(struct srp_target *target)
+{
+	close_channels(target);
+	if (target->pd)
+		ib_dealloc_pd(target->pd);
+	target->pd = NULL;
 }
 
 static bool any_channel_failed(const struct srp_target *target)
@@ -64,7 +72,7 @@ void srp_recovery_check(struct work_struct *work)
 	if (target->rport && any_channel_failed(target)) {
 		lost = srp_target_advance(target, SRP_EVENT_CHANNEL_FAILED);
 		given_up = srp_target_removing(target);
-		srp_recovery_close(target);
+		close_channels(target);
 		if (lost) {
 			target->losses++;
 			target->lost_at = jiffies;
@@ -128,7 +136,7 @@ static int log_in_again(struct srp_target *target)
 
 	memalloc_noio_restore(noio);
 	if (err) {
-		srp_recovery_close(target);
+		close_channels(target);
 		srp_target_log_failure(target, "reconnecting to", &why);
 	} else {
 		cancel_delayed_work(&target->rport->reconnect_work);
@@ -186,4 +194,35 @@ void srp_recovery_port_up(struct srp_target *target)
 {
 	if (reconnects(target))
 		hurry(target);
+}
+
+void srp_recovery_detach(struct srp_target *target)
+{
+	WRITE_ONCE(target->detached, true);
+	wake_up_all(&target->wait);
+
+	mutex_lock(&target->login_mutex);
+	srp_recovery_release(target);
+	target->device = NULL;
+	mutex_unlock(&target->login_mutex);
+	srp_target_check(target);
+}
+
+/* The plan stands, and with it the way of registering. */
+void srp_recovery_attach(struct srp_target *target, struct ib_device *device)
+{
+	struct linof_fmr_provider *provider = linof_fmr_provider(device);
+	struct linof_fmr_caps *fmr = &target->caps.fmr;
+
+	if (fmr->provider && !provider) {
+		srp_log(KERN_ERR, target, "the adapter has come back without FMR\n");
+		srp_target_remove(target);
+		return;
+	}
+	mutex_lock(&target->login_mutex);
+	if (fmr->provider)
+		fmr->provider = provider;
+	target->device = device;
+	WRITE_ONCE(target->detached, false);
+	mutex_unlock(&target->login_mutex);
 }

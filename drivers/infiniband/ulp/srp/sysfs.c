@@ -53,7 +53,7 @@ GID_FILE(pkey, "0x%04x", target->options.pkey);
 GID_FILE(orig_dgid, "%pI6", target->options.dgid.raw);
 GID_FILE(dgid, "%pI6", target->dgid.raw);
 HOST_FILE(sgid, "%pI6", target->sgid.raw);
-HOST_FILE(local_ib_device, "%s", dev_name(&target->device->dev));
+HOST_FILE(local_ib_device, "%s", target->port->device_name);
 HOST_FILE(local_ib_port, "%u", target->port->num);
 HOST_FILE(ch_count, "%u", target->channels_in_use);
 HOST_FILE(comp_vector, "%u", target->options.comp_vector);

@@ -56,8 +56,11 @@ int srp_target_take_grant(struct srp_channel *ch, const struct srp_grant *grant,
 
 int srp_target_prepare_login(struct srp_target *target, struct srp_why *why)
 {
-	struct ib_pd *pd = target->pd ?: ib_alloc_pd(target->device, 0);
+	struct ib_pd *pd;
 
+	if (!target->device)
+		return srp_explain(why, -ENODEV, "the adapter is being reset");
+	pd = target->pd ?: ib_alloc_pd(target->device, 0);
 	if (IS_ERR(pd))
 		return srp_explain(why, PTR_ERR(pd), "no protection domain (%pe)",
 				   pd);
@@ -117,16 +120,13 @@ static void remove_host(struct srp_target *target)
 static void destroy_channels(struct srp_target *target)
 {
 	mutex_lock(&target->login_mutex);
-	srp_recovery_close(target);
+	srp_recovery_release(target);
 	for (u32 i = 0; i < target->channel_count; i++)
 		srp_channel_destroy(target->channels[i]);
 	target->channel_count = 0;
 	target->channels_in_use = 0;
 	kfree(target->channels);
 	kfree(target->carriers);
-	if (target->pd)
-		ib_dealloc_pd(target->pd);
-	target->pd = NULL;
 	mutex_unlock(&target->login_mutex);
 }
 
@@ -335,6 +335,7 @@ int srp_target_add(struct srp_port *port, const struct srp_options *options)
 		srp_target_remove(target);
 		flush_work(&target->remove_work);
 	} else {
+		WRITE_ONCE(target->scanned, true);
 		srp_log(KERN_INFO, target,
 			"logged in: %u channels of %u commands, up to %u KiB each\n",
 			target->channel_count, target->plan.depth,

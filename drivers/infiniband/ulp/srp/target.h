@@ -14,9 +14,12 @@
 #include "channel.h"
 #include "state.h"
 
+/* It outlasts a reset of its adapter, which @dev and @device do not. */
 struct srp_port {
-	struct device dev;
+	struct kref references;
+	struct device *dev;
 	struct ib_device *device;
+	char device_name[IB_DEVICE_NAME_MAX];
 	u32 num;
 	struct mutex lock;	/* @targets and @closing */
 	struct list_head targets;
@@ -28,8 +31,6 @@ struct srp_target {
 	struct Scsi_Host *host;
 	struct srp_rport *rport;
 	struct srp_port *port;
-	struct ib_device *device;
-	struct ib_pd *pd;	/* its own, so no other target can use its keys */
 	struct net *net;
 	struct srp_channel **channels;
 	struct srp_channel **carriers;	/* by hardware queue; see @channels_in_use */
@@ -46,6 +47,8 @@ struct srp_target {
 
 	/* Held to open or close channels, and for task management. */
 	struct mutex login_mutex;
+	struct ib_device *device;	/* NULL while the adapter is being reset */
+	struct ib_pd *pd;	/* its own, so no other target can use its keys */
 	/* The first so many. If a later login gets fewer, they carry the others' queues. */
 	u32 channels_in_use;
 	union ib_gid sgid;
@@ -56,6 +59,8 @@ struct srp_target {
 	spinlock_t state_lock;
 	enum srp_state state;
 	u32 losses;
+	bool scanned;		/* add_target has succeeded */
+	bool detached;		/* the adapter is going or gone */
 	atomic_t hurried;	/* the next check is to start a reconnect */
 
 	wait_queue_head_t wait;	/* for answers, failures and removal */
@@ -100,7 +105,8 @@ void srp_target_log_failure(struct srp_target *target, const char *what,
 
 /* recovery.c */
 void srp_recovery_check(struct work_struct *work);
-void srp_recovery_close(struct srp_target *target);
+/* Gives up all that the target has of the adapter. Under login_mutex. */
+void srp_recovery_release(struct srp_target *target);
 int srp_recovery_reconnect(struct srp_rport *rport);
 /*
  * Returns all commands and logs in again. If that fails it waits, as I/O does,
@@ -112,6 +118,9 @@ long srp_recovery_patience(const struct srp_target *target);
 /* Under the port's lock. */
 void srp_recovery_port_down(struct srp_target *target, const char *cause);
 void srp_recovery_port_up(struct srp_target *target);
+/* Lets go of an adapter that is being reset; the target is lost until it is back. */
+void srp_recovery_detach(struct srp_target *target);
+void srp_recovery_attach(struct srp_target *target, struct ib_device *device);
 
 /* host.c */
 extern const struct scsi_host_template srp_host_template;

@@ -80,7 +80,8 @@ static int send_function(struct srp_channel *ch, const struct scope *scope)
 
 static bool task_answered(struct srp_channel *ch)
 {
-	return !READ_ONCE(ch->traffic.task_tag) || srp_channel_failed(ch);
+	return !READ_ONCE(ch->traffic.task_tag) || srp_channel_failed(ch) ||
+	       READ_ONCE(ch->target->detached);
 }
 
 /* Returns 0, the target's response code, or an error. */
