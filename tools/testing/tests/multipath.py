@@ -49,6 +49,8 @@ class Paths:
     def start_load(self):
         device = "/dev/dm-" + self.a.out(f"{DMSETUP} info -c --noheadings -o minor")
         self._stat = f"/sys/block/{device[5:]}/stat"
+        # An earlier ledger's records would pass for later ones.
+        self.b.run("dd if=/dev/zero of=/run/luns/0 bs=1M count=1 conv=notrunc")
         self.a.run("rm -f /run/srp-stop; echo 0 >/run/ledger")
         self._ledger = self.a.start(
             f"disk-ledger write {device} || {{ touch /run/srp-stop; false; }}")
@@ -67,7 +69,9 @@ class Paths:
         assert "terminating on signal 2" in result.stdout and result.stderr == "", result
         report, = json.loads(result.stdout[result.stdout.index("{"):])["jobs"]
         assert report["error"] == 0 and report["read"]["io_bytes"] > 0
-        self.check_target(self.acknowledged())
+        count = self.acknowledged()
+        self.check_target(count)
+        print(f"{count} records kept; fio verified {report['read']['io_bytes'] >> 20} MiB")
 
     def drop_load(self):
         self._ledger.kill()

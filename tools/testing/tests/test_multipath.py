@@ -1,6 +1,7 @@
 # SPDX-License-Identifier: GPL-2.0
 """SRP under dm-multipath through each kind of fault. Paths.loaded() holds what all must show."""
 import random
+import time
 
 import pytest
 
@@ -216,7 +217,9 @@ def test_two_hundred_faults_in_a_row(a, lab, lun):
     assert set(series) == set(Faults.WEIGHTS)
     with paths.loaded():
         for number, fault in enumerate(series, 1):
-            print(number, fault.__name__)
+            print(number, fault.__name__, end=" ")
+            start = time.monotonic()
             fault(faults)
             paths.until_whole()
+            print(f"{time.monotonic() - start:.1f} s")
     until_active(lab)

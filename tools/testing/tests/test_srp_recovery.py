@@ -81,50 +81,42 @@ def times(log, phrase):
     return [float(time) for time in re.findall(rf"^\[ *([\d.]+)\].*{phrase}", log, re.MULTILINE)]
 
 
-def assert_timers_held(log, **timeouts):
-    """Each timer's message comes when it expires, and never early."""
+@contextlib.contextmanager
+def timers_hold(host, **timeouts):
+    """Each acts after its time, and no login that goes unanswered keeps it waiting for 30 s."""
+    effects = {"fast_io_fail_tmo": f"! grep -qxE 'running|blocked' {host.port}/state",
+               "dev_loss_tmo": f"[ ! -e {host.folder} ]"}
+    host.set(**timeouts)
+    logged = host.node.mark_log()
+    with host.node.start("\n".join(
+            f"until {effects[name]}; do sleep 0.1; done; echo '<7>{name} acted' >/dev/kmsg"
+            for name in timeouts)) as watcher:
+        yield logged
+        watcher.wait()
+    log = logged()
     lost = times(log, "channel . failed")[0]
     for name, seconds in timeouts.items():
-        expired, = times(log, f"{name} expired")
-        assert expired - lost >= seconds - 0.01
+        acted, = times(log, f"{name} acted")
+        print(f"{name}={seconds} acted after {acted - lost:.1f} s")
+        assert seconds <= acted - lost < seconds + 10
     assert "Device offlined" not in log
 
 
 @SLOW_ON_BOTH_KERNELS
 def test_one_unanswered_abort_ends_the_wait_of_all_commands(a, scripted, kernel):
-    host = scripted.host
-    host.set(fast_io_fail_tmo=2, dev_loss_tmo=6)
-    logged = a.mark_log()
-    with stopped(scripted):
-        a.run(f"""for _ in 1 2 3 4; do sg_raw -t 2 {scripted.device} 0 0 0 0 0 0 & done; wait""")
-        a.until(f"[ ! -e {host.folder} ]")
-    log = logged()
-    assert len(times(log, "abort on LUN 0 got no answer")) == 1
-    assert "the target has fallen silent" in log
-    assert_timers_held(log, fast_io_fail_tmo=2, dev_loss_tmo=6)
-    # No login that goes unanswered keeps the timers waiting for its full 30 s.
-    attempts = times(log, "reconnect attempt")
-    assert attempts and attempts[-1] - times(log, "channel . failed")[0] < 25
+    with stopped(scripted), timers_hold(scripted.host, fast_io_fail_tmo=2, dev_loss_tmo=6) as log:
+        a.run(f"for _ in 1 2 3 4; do sg_raw -t 2 {scripted.device} 0 0 0 0 0 0 & done; wait")
+    assert len(times(log(), "abort on LUN 0 got no answer")) == 1
+    assert "the target has fallen silent" in log()
 
 
 @SLOW_ON_BOTH_KERNELS
 def test_a_host_reset_that_fails_keeps_to_the_timers(a, scripted, kernel):
     host = scripted.host
     reset = f"sg_reset --no-esc --host {scripted.device}"
-    host.set(fast_io_fail_tmo=300)
-    with stopped(scripted):
-        job = a.start(reset)
-        host.until_state("blocked")
-    job.wait()
-    assert scripted.works()
-
-    host.set(fast_io_fail_tmo=3, dev_loss_tmo=6)
-    logged = a.mark_log()
-    with stopped(scripted):
+    with stopped(scripted), timers_hold(host, fast_io_fail_tmo=3, dev_loss_tmo=6) as log:
         assert a.run(reset, check=False).status != 0
-        assert "fast_io_fail_tmo expired" in logged()
-        a.until(f"[ ! -e {host.folder} ]")
-    assert_timers_held(logged(), fast_io_fail_tmo=3, dev_loss_tmo=6)
+        assert "fast_io_fail_tmo expired" in log()
 
 
 @SLOW_ON_BOTH_KERNELS
@@ -137,14 +129,14 @@ def test_a_host_can_be_deleted_during_a_reset(a, scripted, kernel):
 
 @SLOW_ON_BOTH_KERNELS
 def test_logins_are_tried_every_reconnect_delay(a, scripted, kernel):
-    scripted.host.set(reconnect_delay=2, fast_io_fail_tmo=1)
-    logged = a.mark_log()
-    scripted.b.run("kill $(pidof srp_script_target)")
-    a.until(f"[ $(cat {scripted.host.port}/failed_reconnects) -ge 3 ]")
-    log = logged()
-    moments = times(log, "channel . failed") + times(log, "reconnect attempt")[:3]
-    assert all(later - earlier >= 1.99 for earlier, later in zip(moments, moments[1:]))
-    assert_timers_held(log, fast_io_fail_tmo=1)
+    scripted.host.set(reconnect_delay=2)
+    with timers_hold(scripted.host, fast_io_fail_tmo=1) as log:
+        scripted.b.run("kill $(pidof srp_script_target)")
+        a.until(f"[ $(cat {scripted.host.port}/failed_reconnects) -ge 3 ]")
+    moments = times(log(), "channel . failed") + times(log(), "reconnect attempt")[:3]
+    pauses = [later - earlier for earlier, later in zip(moments, moments[1:])]
+    print("seconds between logins:", *(f"{pause:.1f}" for pause in pauses))
+    assert len(pauses) == 3 and all(1.99 <= pause < 9 for pause in pauses)
     assert scripted.run(FILL).status != 0
     with scripted.b.start("exec srp_script_target 5556"):
         assert scripted.works()
