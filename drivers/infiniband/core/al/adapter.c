@@ -208,9 +208,13 @@ int linof_adapter_register(struct linof_adapter *adapter, const char *name,
 
 	for (u32 num = 1; !err && num <= ibdev->phys_port_cnt; num++)
 		err = trap_open(adapter_port(adapter, num));
-	if (err)
-		linof_adapter_unregister(adapter);
-	return err;
+	if (!err)
+		return 0;
+
+	/* ib_core keeps a device whose MAD layer failed to start, and then knows no such port. */
+	dev_err(ibdev->dev.parent, "cannot open the ports for management: %pe\n", ERR_PTR(err));
+	linof_adapter_unregister(adapter);
+	return err == -ENODEV ? -EIO : err;
 }
 EXPORT_SYMBOL_GPL(linof_adapter_register);
 

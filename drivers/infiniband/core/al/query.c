@@ -29,6 +29,9 @@ static int query_attribute(struct linof_adapter *adapter, u32 port_num,
 	request.smp.attr_id = attr_id;
 	request.smp.attr_mod = cpu_to_be32(modifier);
 	err = adapter->ops->mad(adapter, &call);
+	/* ib_core drops a port's event if the query that follows it fails, and never asks again. */
+	if (err == -EIO && READ_ONCE(adapter->live))
+		err = adapter->ops->mad(adapter, &call);
 	if (err)
 		return err;
 	if (reply.smp.status)
