@@ -5,6 +5,7 @@
 
 #include <linux/completion.h>
 #include <linux/mutex.h>
+#include <linux/ratelimit.h>
 #include <linux/semaphore.h>
 #include <linux/spinlock.h>
 
@@ -125,6 +126,7 @@ struct linof_mlx_cmds {
 	struct semaphore free_slots;
 	struct linof_mlx_slot slots[LINOF_MLX_CMD_SLOTS];
 	bool by_event;			/* changes only while no command runs */
+	struct ratelimit_state log_limit;	/* the card's own, so that it hides no other's */
 
 	struct mutex register_mutex;	/* the command register, and @toggle */
 	bool toggle;

@@ -16,6 +16,16 @@ INFINIHOST_INTREE = pytest.mark.lab("a=infinihost:intree b=infinihost3-ex:intree
                                     "c=infinihost3-ex-mem:intree d=infinihost3-lx:intree")
 FAMILIES_INTREE = pytest.mark.lab("a=connectx:intree c=infinihost:intree d=infinihost3-ex:intree "
                                   "b=connectx:intree")
+# Ours on each of the three kinds of card. An emulated card needs no pause after its reset.
+_NO_PAUSE = "ib_mlx_common.settle_ms=0"
+_OURS = "a=connectx:linof{0} c=infinihost:linof{0} d=infinihost3-ex:linof{0}"
+_PEER = " b=connectx:intree"
+FAMILIES = pytest.mark.lab(_OURS.format("") + _PEER, append=_NO_PAUSE)
+FAMILIES_DEBUG = pytest.mark.lab(_OURS.format(":debug") + _PEER, append=_NO_PAUSE)
+FAMILIES_IOMMU = pytest.mark.lab(_OURS.format("") + _PEER, append=_NO_PAUSE, iommu=True,
+                                 high_bars=True)
+FAMILIES_BARE = pytest.mark.lab(_OURS.format(""), append=_NO_PAUSE, bare=True)
+FAMILIES_BARE_DEBUG = pytest.mark.lab(_OURS.format(":debug"), append=_NO_PAUSE, bare=True)
 CONNECTX3 = pytest.mark.lab("a=connectx3:linof b=connectx3:intree")
 
 

@@ -5,10 +5,11 @@ import struct
 
 import pytest
 
+from cards import at_once, rejoin, replaced, under_test
 from connectx_driver import RC, wait_for
 from infinihost_driver import Qp
 from lab.report import LabError
-from labs import FAMILIES_INTREE, INTREE
+from labs import FAMILIES, FAMILIES_INTREE, INTREE
 from test_connectx_model import COMPLETION, broken_rules
 from test_emulator import counting, faults, run_pair
 from test_infinihost_model import NOP, card, cold_card, model  # noqa: F401
@@ -96,44 +97,36 @@ def test_rc_outlasts_corrupt_and_late_packets(lab):
     assert sender["fault_corruptions"] and sender["fault_delays"] and sender["retransmissions"]
 
 
-def reaches_b(lab, node):
-    lab.wait_active()
-    node.run(f"start-ib0 {node.ip}")
-    lab["b"].run("ip neighbour flush dev ib0")
-    node.until(f"ping -c1 -W1 {lab['b'].ip}")
+@pytest.mark.slow
+@FAMILIES_INTREE
+def test_linux_finds_the_fatal_error_and_restarts_the_card(lab):
+    def scenario(node):
+        with replaced(lab, node) as log:
+            lab.fault(f"fatal {node.name}")
+        assert ("Internal error detected" if node.name == "a" else
+                "Catastrophic error detected: internal parity error") in log()
+
+    at_once(under_test(lab), scenario)
 
 
 @pytest.mark.slow
 @FAMILIES_INTREE
-@pytest.mark.parametrize("name, words", [
-    ("a", "Internal error detected"), ("c", "Catastrophic error detected: internal parity error"),
-    ("d", "Catastrophic error detected: internal parity error")])
-def test_linux_finds_the_fatal_error_and_restarts_the_card(lab, name, words):
-    node = lab[name]
-    log, index = node.mark_log(), node.out("cat /sys/class/net/ib0/ifindex")
-    lab.fault(f"fatal {name}")
-    node.until(f"test $(cat /sys/class/net/ib0/ifindex) -ne {index}")
-    assert words in log()
-    reaches_b(lab, node)
+def test_linux_lets_go_of_an_unplugged_card_and_takes_it_again(lab):
+    def scenario(node):
+        guids = node.port_guids()
+        with replaced(lab, node):
+            lab.fault(f"unplug {node.name}")
+            assert node.out("lspci -d 15b3:; ls /sys/class/infiniband") == ""
+            with pytest.raises(LabError, match="has no card plugged in"):
+                lab.fault(f"unplug {node.name}")
+            lab.fault(f"plug {node.name}")
+        assert node.port_guids() == guids
+
+    at_once(under_test(lab), scenario)
 
 
 @pytest.mark.slow
-@FAMILIES_INTREE
-@pytest.mark.parametrize("name", "ac")
-def test_linux_lets_go_of_an_unplugged_card_and_takes_it_again(lab, name):
-    node = lab[name]
-    guids = node.port_guids()
-    lab.fault(f"unplug {name}")
-    assert node.out("lspci -d 15b3:; ls /sys/class/infiniband") == ""
-    with pytest.raises(LabError, match="has no card plugged in"):
-        lab.fault(f"unplug {name}")
-    lab.fault(f"plug {name}")
-    reaches_b(lab, node)
-    assert node.port_guids() == guids
-
-
-@pytest.mark.slow
-@FAMILIES_INTREE
+@FAMILIES
 def test_a_frozen_node_answers_nothing_until_it_thaws(lab):
     ping = f"ping -c1 -W1 {lab['a'].ip}"
     for words, heard in ("freeze a", True), ("freeze a card", False):
@@ -147,7 +140,7 @@ def test_a_frozen_node_answers_nothing_until_it_thaws(lab):
 
 
 @pytest.mark.slow
-@FAMILIES_INTREE
+@FAMILIES
 def test_a_node_boots_again_after_a_power_cut(lab):
     a = lab["a"]
     boot = a.out("cat /proc/sys/kernel/random/boot_id")
@@ -157,5 +150,5 @@ def test_a_node_boots_again_after_a_power_cut(lab):
         lab.fault("freeze a")
     lab.fault("power-on a")
     assert a.out("cat /proc/sys/kernel/random/boot_id") != boot
-    reaches_b(lab, a)
+    rejoin(lab, a)
     a.until(f"ping -c1 -W1 {lab['b'].eth_ip}")

@@ -72,14 +72,12 @@ static int bridge_restore(const struct own_bridge *bridge)
 	return 0;
 }
 
-/* Leaves the card unable to reach memory, also if the reset itself fails. */
-static int card_reset(struct linof_mlx *card)
+static int chip_reset(struct linof_mlx *card)
 {
 	struct pci_dev *pdev = card->pdev;
 	struct own_bridge bridge;
 	u32 taken;
 
-	pci_clear_master(pdev);
 	if (!pci_device_is_present(pdev))
 		return -ENODEV;
 
@@ -103,13 +101,24 @@ static int card_reset(struct linof_mlx *card)
 	return 0;
 }
 
-/* Afterwards neither the card nor the driver's fast paths disturb the other. */
+/*
+ * Leaves the card unable to reach memory, also if the reset itself fails. The
+ * reset comes first, so that a card at work is not refused its accesses.
+ */
+static int card_reset(struct linof_mlx *card)
+{
+	int err = chip_reset(card);
+
+	pci_clear_master(card->pdev);
+	return err;
+}
+
+/* Afterwards the driver's fast paths leave the card alone. */
 static void card_isolate(struct linof_mlx *card)
 {
 	/* Nobody will lower the line any more, and it may be shared. */
 	pci_intx(card->pdev, 0);
 	WRITE_ONCE(card->stopping, true);
-	pci_clear_master(card->pdev);
 	/* Whoever has just seen the flag clear runs with interrupts or bottom halves off. */
 	synchronize_rcu();
 }

@@ -24,6 +24,8 @@ enum { HCR_IN_HIGH, HCR_IN_LOW, HCR_IN_MOD, HCR_OUT_HIGH, HCR_OUT_LOW, HCR_TOKEN
 #define INTERRUPT_TEST_SECONDS	3
 #define POLL_US			20
 
+#define REFUSALS_LOGGED		32
+
 #define NOP_AT_ONCE		31
 #define STATUS_INTERNAL_ERROR	0x01
 
@@ -294,9 +296,10 @@ static int cmd_refused(struct linof_mlx *card, const struct command *command, u8
 		return -EIO;
 	if (command->trait == RELEASE)
 		linof_mlx_fail(card, "it refused %s (%s)", command->name, refusal->words);
-	else if (command->trait != QUIET || status == STATUS_INTERNAL_ERROR)
-		dev_err_ratelimited(&card->pdev->dev, "the card refused %s: %s (status %#x)\n",
-				    command->name, refusal->words, status);
+	else if ((command->trait != QUIET || status == STATUS_INTERNAL_ERROR) &&
+		 __ratelimit(&card->cmds.log_limit))
+		pci_err(card->pdev, "the card refused %s: %s (status %#x)\n", command->name,
+			refusal->words, status);
 	return refusal->err;
 }
 
@@ -337,6 +340,9 @@ bool mlx_cmds_interrupt_arrives(struct linof_mlx *card)
 	struct linof_mlx_slot *slot = slot_take(&card->cmds);
 	int err = cmd_exchange(card, &nop, slot, INTERRUPT_TEST_SECONDS);
 
+	/* A refusal has come by interrupt too. */
+	if (!err && slot->status)
+		cmd_refused(card, describe(nop.op), slot->status);
 	slot_give_back(&card->cmds, slot);
 	return !err;
 }
@@ -353,6 +359,7 @@ int mlx_cmds_init(struct linof_mlx *card)
 
 	mutex_init(&cmds->register_mutex);
 	spin_lock_init(&cmds->lock);
+	ratelimit_state_init(&cmds->log_limit, DEFAULT_RATELIMIT_INTERVAL, REFUSALS_LOGGED);
 	mlx_cmds_by_event(card, 0);
 	for (unsigned int i = 0; i < LINOF_MLX_CMD_SLOTS; i++) {
 		struct linof_mlx_slot *slot = &cmds->slots[i];

@@ -286,7 +286,7 @@ static int eqs_try(struct linof_mlx *card, unsigned int vectors)
 	if (mlx_cmds_interrupt_arrives(card))
 		return 0;
 	eqs_stop(card);
-	return -ETIME;
+	return linof_mlx_failed(card) ? -EIO : -ETIME;
 
 free_irqs:
 	irqs_free(card, card->eq_count);
