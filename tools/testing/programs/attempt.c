@@ -104,10 +104,10 @@ static void use_verbs(const char *nth)
 
 	step(devices && devices[0]);
 	start_countdown(nth);
-	step(rig.context = ibv_open_device(devices[0]));
-	step(rig.pd = ibv_alloc_pd(rig.context));
-	step(rig.mr = ibv_reg_mr(rig.pd, rig.page, PAGE, ALL_RIGHTS));
-	step(rig.cq = ibv_create_cq(rig.context, 15, NULL, NULL, 0));
+	step((rig.context = ibv_open_device(devices[0])));
+	step((rig.pd = ibv_alloc_pd(rig.context)));
+	step((rig.mr = ibv_reg_mr(rig.pd, rig.page, PAGE, ALL_RIGHTS)));
+	step((rig.cq = ibv_create_cq(rig.context, 15, NULL, NULL, 0)));
 	step(!ibv_resize_cq(rig.cq, 255));
 	use_queues(&rig);
 	step(!ibv_destroy_cq(rig.cq) && !ibv_dereg_mr(rig.mr) && !ibv_dealloc_pd(rig.pd));

@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Processes that are in the way: one overruns its CQ, and one never lets go of the card. */
+#include <arpa/inet.h>
 #include <infiniband/umad.h>
 #include <rdma/rdma_cma.h>
 #include "verbs_rig.h"
@@ -56,11 +57,12 @@ static void say(const char *word)
 	CHECK(puts(word) != EOF && !fflush(stdout));
 }
 
-/* Holds verbs objects, a MAD agent and an rdma_cm ID, and rings its doorbell until it is killed. */
+/* Holds verbs objects, a MAD agent and an rdma_cm ID at $ADDRESS, and rings until it is killed. */
 static void hold(struct rig *rig)
 {
 	struct rdma_event_channel *channel = rdma_create_event_channel();
-	struct sockaddr_in any = { .sin_family = AF_INET };
+	struct sockaddr_in own = { .sin_family = AF_INET };
+	const char *address = getenv("ADDRESS");
 	int port = umad_open_port(NULL, 1);
 	struct ibv_qp *qp = rc_loop(rig, NULL);
 	struct rdma_cm_id *id;
@@ -68,7 +70,8 @@ static void hold(struct rig *rig)
 
 	CHECK(port >= 0 && umad_register(port, PERFORMANCE_CLASS, 1, 0, NULL) >= 0);
 	CHECK(channel && !rdma_create_id(channel, &id, NULL, RDMA_PS_TCP));
-	CHECK(!rdma_bind_addr(id, (struct sockaddr *)&any) && !rdma_listen(id, 1));
+	CHECK(address && inet_aton(address, &own.sin_addr));
+	CHECK(!rdma_bind_addr(id, (struct sockaddr *)&own) && id->verbs && !rdma_listen(id, 1));
 	post_write(rig, qp);
 	say("holding");
 	while (!event_is(rig, IBV_EVENT_DEVICE_FATAL, 50))

@@ -45,7 +45,7 @@ def log_in(lun):
     """A script that logs in by port 1, and sets $disk."""
     return f"""modprobe ib_srp
         echo {lun},queue_size=16 >$(echo /sys/class/infiniband_srp/srp-m*0-1)/add_target
-        until set -- /sys/class/srp_remote_ports/port-*/device/../target*/*:0/block/*
+        until set -- /sys/class/scsi_disk/*/device/block/*
               disk=/dev/${{1##*/}}; [ -b "$disk" ]; do sleep 0.1; done"""
 
 
@@ -64,7 +64,7 @@ def in_use(lab, node, lun):
     """IPoIB, SRP and a process use the card. The process must hear of its end, and outlive it."""
     disk = node.out(f"set -e; {log_in(lun)}; echo $disk; : >/run/held")
     with lab["b"].start(f"ping -q -i 0.05 -s 4000 {node.ip}"), node.start(keep_reading(disk)), \
-            node.start("exec verbs_faults hold >/run/held 2>&1"):
+            node.start(f"ADDRESS={node.ip} exec verbs_faults hold >/run/held 2>&1"):
         node.until("[ -s /run/held ]")
         assert node.out("cat /run/held") == "holding"
         yield disk

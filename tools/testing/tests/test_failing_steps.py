@@ -15,7 +15,7 @@ import pytest
 from cards import ADDRESS, at_once, driver
 from labs import FAMILIES_BARE, FAMILIES_BARE_DEBUG
 
-pytestmark = pytest.mark.slow
+pytestmark = [pytest.mark.slow, pytest.mark.harmless]
 on_both = pytest.mark.parametrize("kind", [pytest.param("usual", marks=FAMILIES_BARE),
                                            pytest.param("debug", marks=FAMILIES_BARE_DEBUG)])
 
@@ -94,7 +94,7 @@ class Card:
 
 
 def sweep_all(lab, sweep, nodes=None):
-    """Runs sweep(card) from a bound card to a bound card, which must then work."""
+    """Runs sweep(card) on a card just bound. It leaves the card bound, which must then work."""
     def scenario(node):
         # With fewer CQs an InfiniHost has short event queues, and starts sooner.
         node.run(f"""set -e
@@ -104,6 +104,8 @@ def sweep_all(lab, sweep, nodes=None):
             {ALLOW_FAILURES if node.spec.kernel == 'debug' else ''}""")
         started = time.monotonic()
         with contextlib.closing(Card(lab, node)) as card:
+            card.fail(NEVER)
+            card.rebind()
             figures = sweep(card)
             print(f"{node.spec.card}: {figures}, in {time.monotonic() - started:.0f} s")
             card.fail(NEVER)

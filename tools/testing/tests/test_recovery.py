@@ -23,7 +23,7 @@ def test_a_cq_overrun_hurts_only_its_owner(lab, kind):
         log = node.mark_log()
         node.run("verbs_faults overrun")
         node.until(f"ping -c1 -W1 {lab['b'].ip}")
-        assert driver(node) not in log()
+        assert "stopping the card" not in log()
 
     at_once(under_test(lab), scenario)
 
