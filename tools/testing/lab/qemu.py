@@ -17,7 +17,7 @@ COMMAND_LINE = ("console=ttyS0 loglevel=5 panic=-1 mitigations=off no_timer_chec
 IOMMU_COMMAND_LINE = "intel_iommu=on iommu.strict=1 iommu.forcedac=1"
 
 CARD = "card"
-SLOT = {"bus": "slot"}
+SLOT = {"bus": "bay"}
 
 
 def _unix_netdev(name: str, path: str, server: bool) -> list[str]:
