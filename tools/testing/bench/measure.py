@@ -11,7 +11,7 @@ from lab.report import LabError, say
 from lab.spec import Options
 
 from .figures import INSTRUCTIONS, SECONDS, Outcome, Reading, difference, per_unit
-from .rows import DISK, LUN_SIZE, POOLED_DISK, POOLED_LIFETIME_MS, SRP_OPTIONS, Row
+from .rows import CONNECTED_NET, DISK, LUN_SIZE, POOLED_DISK, POOLED_LIFETIME_MS, SRP_OPTIONS, Row
 
 NODES = ["linof={card}:linof", "intree={card}:intree", "peer=connectx:intree"]
 MEASURED = ("linof", "intree")
@@ -31,6 +31,16 @@ LOG_IN = f"""
     echo "$(cat),{SRP_OPTIONS}" >"$(echo /sys/class/infiniband_srp/srp-*-1)/add_target"
     until [ -b /dev/{{device}} ]; do sleep 0.1; done
     ln -s {{device}} {{link}}
+"""
+
+# Both ports are in one broadcast group, so each must answer for its own address only.
+CONNECT_PORT_2 = """
+    set -e
+    sysctl -q net.ipv4.conf.all.arp_ignore=1
+    echo connected >/sys/class/net/ib1/mode
+    ip address add {address}/24 dev ib1
+    ip link set ib1 up
+    until [ "$(cat /sys/class/net/ib1/operstate)" = up ]; do sleep 0.1; done
 """
 
 
@@ -123,6 +133,9 @@ def running(rows: Sequence[Row]) -> Iterator[Bench]:
             servers.enter_context(node.start(f"cmload serve {node.ip}"))
         for node in lab.nodes:
             node.until("ss -Htln | grep :5100 && rdma resource show cm_id | grep LISTEN.*cmload")
+        if any(CONNECTED_NET in row.command for row in rows):
+            for node in lab.nodes:
+                node.run(CONNECT_PORT_2.format(address=f"{CONNECTED_NET}.{node.number}"))
         bench = Bench(lab)
         if any(row.needs_disk for row in rows):
             bench.log_in(any(POOLED_DISK in row.command for row in rows))

@@ -12,6 +12,8 @@ DISK = "/dev/bench"
 # The same LUN through a second login, which LinOF makes with keys of this lifetime.
 POOLED_DISK = DISK + "-pooled"
 POOLED_LIFETIME_MS = 100
+# The network of the cards' second ports, which are in connected mode.
+CONNECTED_NET = "203.0.113"
 
 
 @dataclass(frozen=True)
@@ -53,6 +55,10 @@ def _reads(pattern: str, kib: int, depth: int) -> str:
     return f"diskload {DISK} {pattern} {kib} {depth} {{count}}"
 
 
+def _connected(load: str) -> str:
+    return f"netload {load} {CONNECTED_NET}.$(echo {{other}} | cut -d. -f4) {{count}}"
+
+
 def _maps(method: str, batch: int) -> str:
     return (f"modprobe map_probe && cd /sys/module && echo {int(method != 'request')} "
             ">ib_fmr_pool/parameters/prefer_fmr && "
@@ -75,6 +81,9 @@ ROWS = [
     Row("ipoib-small-packets", "packet", 20000, "netload packets {other} {count}",
         doorbells=PER_FOUR_PACKETS),
     Row("ipoib-round-trip", "round trip", 2000, "netload echo {other} {count}"),
+    Row("ipoib-connected-send", "MiB", 64, _connected("stream")),
+    Row("ipoib-connected-receive", "MiB", 64, _connected("stream"), on_peer=True),
+    Row("ipoib-connected-round-trip", "round trip", 2000, _connected("echo")),
     Row("srp-4k-depth-1", "I/O", 2000, _reads("randread", 4, 1)),
     Row("srp-4k-depth-32", "I/O", 5000, _reads("randread", 4, 32), doorbells=PER_IO),
     Row("srp-1m-stream", "I/O", 512, _reads("read", 1024, 8), doorbells=PER_IO),

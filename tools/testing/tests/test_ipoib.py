@@ -383,11 +383,9 @@ def test_mtu_is_limited(a):
 
 @MIXED
 @pytest.mark.parametrize("command, words", [
-    (f"echo connected >{SYS}/mode", "connected mode is not supported"),
     (f"echo fast >{SYS}/mode", "unknown mode"),
     (f"echo yes >{SYS}/umcast", "umcast takes 0 or 1"),
     (f"echo 0x8001 >{SYS}/create_child", "child interfaces are not supported"),
-    ("ip link set ib0 type ipoib mode connected", "connected mode is not supported"),
     ("ip link add link ib0 name ib0.1 type ipoib pkey 1", "child interfaces are not supported"),
     ("ip link set ib0 mtu 65520", "greater than device maximum"),
     ("ethtool -C ib0 tx-frames 0", "tx-frames must be from 1 to 64"),

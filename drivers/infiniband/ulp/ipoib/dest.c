@@ -64,19 +64,49 @@ struct ipoib_dest *ipoib_dest_get(struct ipoib_link *link, const union ib_gid *g
 	return dest;
 }
 
-static void add_to_backlog(struct ipoib_dest *dest, struct sk_buff *skb)
+/* Keeps a packet for a destination or a connection that is not ready, or drops it. */
+void ipoib_backlog_add(struct ipoib_link *link, struct sk_buff_head *backlog, struct sk_buff *skb)
 {
-	struct ipoib_link *link = dest->link;
 	bool scarce = link->dests.backlog >= IPOIB_TOTAL_BACKLOG;
 
-	if (skb_queue_len(&dest->backlog) >= (scarce ? IPOIB_MIN_BACKLOG : IPOIB_MAX_BACKLOG)) {
+	if (skb_queue_len(backlog) >= (scarce ? IPOIB_MIN_BACKLOG : IPOIB_MAX_BACKLOG)) {
 		ipoib_tx_drop(skb, &link->tx.stats.backlog_full);
 		return;
 	}
 	/* A socket must not stall on one peer while it has others to talk to. */
 	skb_orphan(skb);
-	__skb_queue_tail(&dest->backlog, skb);
+	__skb_queue_tail(backlog, skb);
 	link->dests.backlog++;
+}
+
+void ipoib_backlog_drop(struct ipoib_link *link, struct sk_buff_head *backlog)
+{
+	link->dests.backlog -= skb_queue_len(backlog);
+	link->tx.stats.unreachable += skb_queue_len(backlog);
+	__skb_queue_purge(backlog);
+}
+
+/* Sends @backlog anew. What the rings have no room for is left in @rest. */
+void ipoib_backlog_send(struct ipoib_link *link, struct sk_buff_head *backlog,
+			struct sk_buff_head *rest)
+{
+	struct sk_buff *skb;
+
+	__skb_queue_head_init(rest);
+	link->dests.backlog -= skb_queue_len(backlog);
+	skb_queue_splice_init(backlog, rest);
+	while (ipoib_tx_has_room(&link->tx) && (skb = __skb_dequeue(rest)))
+		ipoib_dest_send(link, skb);
+	ipoib_tx_flush(link);
+}
+
+/* Without the transmit lock: @rest queues up with everyone else's packets. */
+void ipoib_backlog_requeue(struct sk_buff_head *rest)
+{
+	struct sk_buff *skb;
+
+	while ((skb = __skb_dequeue(rest)))
+		dev_queue_xmit(skb);
 }
 
 /* Sends, keeps or drops a packet whose link header has been checked. */
@@ -98,10 +128,10 @@ void ipoib_dest_send(struct ipoib_link *link, struct sk_buff *skb)
 	}
 
 	dest->idle = 0;
-	if (likely(dest->ah))
+	if (unlikely(!dest->ah))
+		ipoib_backlog_add(link, &dest->backlog, skb);
+	else if (!link->connected || group || !ipoib_conn_send(dest, skb))
 		ipoib_tx_add(link, skb, dest->ah);
-	else
-		add_to_backlog(dest, skb);
 }
 
 static void replace_ah(struct ipoib_dest *dest, struct ipoib_ah *ah)
@@ -111,21 +141,13 @@ static void replace_ah(struct ipoib_dest *dest, struct ipoib_ah *ah)
 	dest->ah = ah;
 }
 
-static void take_backlog(struct ipoib_dest *dest, struct sk_buff_head *packets)
-{
-	__skb_queue_head_init(packets);
-	dest->link->dests.backlog -= skb_queue_len(&dest->backlog);
-	skb_queue_splice_init(&dest->backlog, packets);
-}
-
 /* Routes @dest by @attr, which it consumes, and sends the backlog. Sleeps. */
 int ipoib_dest_resolved(struct ipoib_dest *dest, struct rdma_ah_attr *attr)
 {
 	struct ib_ah *handle = rdma_create_ah(dest->link->pd, attr, RDMA_CREATE_AH_SLEEPABLE);
 	struct ipoib_link *link = dest->link;
-	struct sk_buff_head packets;
+	struct sk_buff_head rest;
 	struct ipoib_ah *ah;
-	struct sk_buff *skb;
 
 	rdma_destroy_ah_attr(attr);
 	if (IS_ERR(handle))
@@ -139,15 +161,9 @@ int ipoib_dest_resolved(struct ipoib_dest *dest, struct rdma_ah_attr *attr)
 
 	ipoib_tx_lock(link);
 	replace_ah(dest, ah);
-	take_backlog(dest, &packets);
-	while (ipoib_ring_room(&link->tx.ring) && (skb = __skb_dequeue(&packets)))
-		ipoib_tx_add(link, skb, ah);
-	ipoib_tx_flush(link);
+	ipoib_backlog_send(link, &dest->backlog, &rest);
 	ipoib_tx_unlock(link);
-
-	/* What the ring had no room for queues up with everyone else's packets. */
-	while ((skb = __skb_dequeue(&packets)))
-		dev_queue_xmit(skb);
+	ipoib_backlog_requeue(&rest);
 	return 0;
 }
 
@@ -155,15 +171,12 @@ int ipoib_dest_resolved(struct ipoib_dest *dest, struct rdma_ah_attr *attr)
 void ipoib_dest_unresolved(struct ipoib_dest *dest, bool keep_route)
 {
 	struct ipoib_link *link = dest->link;
-	struct sk_buff_head packets;
 
 	ipoib_tx_lock(link);
 	if (!keep_route)
 		replace_ah(dest, NULL);
-	take_backlog(dest, &packets);
-	link->tx.stats.unreachable += skb_queue_len(&packets);
+	ipoib_backlog_drop(link, &dest->backlog);
 	ipoib_tx_unlock(link);
-	__skb_queue_purge(&packets);
 }
 
 static void adopt_fresh(struct ipoib_link *link)

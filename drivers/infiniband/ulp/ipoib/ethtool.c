@@ -27,6 +27,11 @@ static const struct {
 	COUNTER("qp_repairs", repairs),
 	COUNTER("path_lookups", tx.stats.path_lookups),
 	COUNTER("path_failures", tx.stats.path_failures),
+	COUNTER("tx_connected_packets", tx.stats.connected_packets),
+	COUNTER("rx_connected_packets", stats.connected_packets),
+	COUNTER("tx_oversize", tx.stats.oversize),
+	COUNTER("connections_made", tx.stats.connections_made),
+	COUNTER("connection_failures", tx.stats.connection_failures),
 };
 
 #define STANDARD(member) { #member, offsetof(struct rtnl_link_stats64, member) }
@@ -118,8 +123,8 @@ static void get_ringparam(struct net_device *dev, struct ethtool_ringparam *ring
 
 	rings->rx_pending = link->rx.size;
 	rings->rx_max_pending = link->rx.size;
-	rings->tx_pending = link->tx.ring.size;
-	rings->tx_max_pending = link->tx.ring.size;
+	rings->tx_pending = link->tx.datagram.ring.size;
+	rings->tx_max_pending = link->tx.datagram.ring.size;
 }
 
 static int get_coalesce(struct net_device *dev, struct ethtool_coalesce *coalesce,
@@ -127,8 +132,8 @@ static int get_coalesce(struct net_device *dev, struct ethtool_coalesce *coalesc
 {
 	struct ipoib_link *link = netdev_priv(dev);
 
-	coalesce->rx_coalesce_usecs = link->rx.coalesce_usecs;
-	coalesce->rx_max_coalesced_frames = link->rx.coalesce_frames;
+	coalesce->rx_coalesce_usecs = link->coalesce_usecs;
+	coalesce->rx_max_coalesced_frames = link->coalesce_frames;
 	coalesce->tx_coalesce_usecs = link->tx.pace.hold_ns / NSEC_PER_USEC;
 	coalesce->tx_max_coalesced_frames = link->tx.max_batch;
 	return 0;
@@ -139,7 +144,7 @@ static int moderate_receives(struct ipoib_link *link, u32 usecs, u32 frames,
 {
 	int err;
 
-	if (usecs == link->rx.coalesce_usecs && frames == link->rx.coalesce_frames)
+	if (usecs == link->coalesce_usecs && frames == link->coalesce_frames)
 		return 0;
 	if (usecs > U16_MAX || frames > U16_MAX) {
 		NL_SET_ERR_MSG_MOD(extack, "rx-usecs and rx-frames may be at most 65535");
@@ -151,8 +156,8 @@ static int moderate_receives(struct ipoib_link *link, u32 usecs, u32 frames,
 		NL_SET_ERR_MSG_MOD(extack, "the adapter does not moderate interrupts as asked");
 		return err;
 	}
-	link->rx.coalesce_usecs = usecs;
-	link->rx.coalesce_frames = frames;
+	link->coalesce_usecs = usecs;
+	link->coalesce_frames = frames;
 	return 0;
 }
 
@@ -167,9 +172,9 @@ static int set_coalesce(struct net_device *dev, struct ethtool_coalesce *coalesc
 		NL_SET_ERR_MSG_FMT_MOD(extack, "tx-usecs may be at most %d", IPOIB_MAX_HOLD_USECS);
 		return -EINVAL;
 	}
-	if (!batch || batch > link->tx.ring.size / 2) {
+	if (!batch || batch > link->tx.datagram.ring.size / 2) {
 		NL_SET_ERR_MSG_FMT_MOD(extack, "tx-frames must be from 1 to %u, half the send ring",
-				       link->tx.ring.size / 2);
+				       link->tx.datagram.ring.size / 2);
 		return -EINVAL;
 	}
 	err = moderate_receives(link, coalesce->rx_coalesce_usecs,

@@ -10,9 +10,9 @@
 #define IPOIB_SIGNATURE_IPV4	0x401b
 #define IPOIB_SIGNATURE_IPV6	0x601b
 
-struct ipoib_addr ipoib_addr_make(u32 qpn, const union ib_gid *gid)
+struct ipoib_addr ipoib_addr_make(u32 flags_qpn, const union ib_gid *gid)
 {
-	return (struct ipoib_addr){ .flags_qpn = cpu_to_be32(qpn), .gid = *gid };
+	return (struct ipoib_addr){ .flags_qpn = cpu_to_be32(flags_qpn), .gid = *gid };
 }
 
 union ib_gid ipoib_broadcast_mgid(u16 pkey)

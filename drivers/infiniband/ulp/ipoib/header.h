@@ -8,6 +8,7 @@
 #include <rdma/ib_verbs.h>
 
 #define IPOIB_QPN_MASK		GENMASK(23, 0)
+#define IPOIB_TAKES_CONNECTIONS	BIT(31)
 #define IPOIB_PKEY_FULL_MEMBER	BIT(15)
 
 /* A link address. It has no alignment wherever the stack keeps one. */
@@ -38,6 +39,11 @@ static inline u32 ipoib_addr_qpn(const struct ipoib_addr *addr)
 	return be32_to_cpu(addr->flags_qpn) & IPOIB_QPN_MASK;
 }
 
+static inline bool ipoib_addr_takes_connections(const struct ipoib_addr *addr)
+{
+	return addr->flags_qpn & cpu_to_be32(IPOIB_TAKES_CONNECTIONS);
+}
+
 static inline bool ipoib_gid_is_group(const union ib_gid *gid)
 {
 	return gid->raw[0] == 0xff;
@@ -58,7 +64,7 @@ static inline void ipoib_mgid_set_pkey(union ib_gid *mgid, u16 pkey)
 
 extern const struct header_ops ipoib_header_ops;
 
-struct ipoib_addr ipoib_addr_make(u32 qpn, const union ib_gid *gid);
+struct ipoib_addr ipoib_addr_make(u32 flags_qpn, const union ib_gid *gid);
 union ib_gid ipoib_broadcast_mgid(u16 pkey);
 bool ipoib_gid_is_ip_group(const union ib_gid *gid);
 bool ipoib_is_neighbour_message(const struct sk_buff *skb);

@@ -1,14 +1,17 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /*
- * IP over InfiniBand, datagram mode.
+ * IP over InfiniBand, in datagram mode (RFC 4391) and connected mode (RFC 4755).
  *
  * Locks, outermost first:
  *   RTNL             the link's state, identity and broadcast membership
  *   dests.mutex      adopting, serving and removing destinations
+ *   conns.mutex      serving and removing connections
  *   address lock     the stack's multicast list
- *   transmit lock    the send ring's head, the table of destinations and all
- *                    that a packet reads in one. The stack holds it in
- *                    ipoib_xmit(), so sending takes no lock or reference of ours.
+ *   transmit lock    the send rings' heads, the tables of destinations and
+ *                    connections, and all that a packet reads in one. The stack
+ *                    holds it in ipoib_xmit(), so sending takes no lock or
+ *                    reference of ours.
+ *   conns.lock       news of connections, which interrupts bring too
  *
  * The worker takes RTNL, so nothing waits for the worker under RTNL.
  */
@@ -30,10 +33,12 @@
 /* As a delay: there is nothing to come back for. */
 #define IPOIB_NEVER	MAX_JIFFY_OFFSET
 
-/* A receive request names its own buffer and the spill buffer. */
+/* A request for a datagram names its own buffer and the spill buffer. */
 #define IPOIB_RX_SGES	2
 
+struct ib_cm_id;
 struct ipoib_link;
+struct ipoib_rx_piece;
 struct ipoib_rx_slot;
 struct ipoib_tx_slot;
 
@@ -44,6 +49,7 @@ enum ipoib_event {
 	IPOIB_EVENT_FAULT,	/* with LINK: restart the queue pair alone */
 	IPOIB_EVENT_CROWDED,	/* remove the paths that have failed */
 	IPOIB_EVENT_GROUPS,	/* look at the groups; every run does, so never cleared */
+	IPOIB_EVENT_CONNS,	/* look at the connections; likewise */
 };
 
 /* An address handle, which must outlive the requests that name it. */
@@ -68,6 +74,10 @@ struct ipoib_tx_stats {
 	unsigned long post_errors;
 	unsigned long path_lookups;
 	unsigned long path_failures;
+	unsigned long connected_packets;
+	unsigned long oversize;
+	unsigned long connections_made;
+	unsigned long connection_failures;
 };
 
 /* Written by the NAPI poll alone. */
@@ -75,6 +85,7 @@ struct ipoib_poll_stats {
 	unsigned long packets;
 	unsigned long bytes;
 	unsigned long multicast;
+	unsigned long connected_packets;
 	unsigned long bad_length;
 	unsigned long no_memory;
 	unsigned long rx_errors;
@@ -82,9 +93,21 @@ struct ipoib_poll_stats {
 	unsigned long tx_completions;
 };
 
-struct ipoib_tx {
+/* The send ring of the datagram queue pair, or of one connection. */
+struct ipoib_sq {
 	struct ipoib_ring ring;
 	struct ipoib_tx_slot *slots;
+	struct ib_qp *qp;
+	struct ib_cq *cq;		/* armed only while @full */
+	bool full;			/* keeps the interface's queue stopped */
+	struct list_head busy;		/* a connection's, while it is not empty */
+};
+
+struct ipoib_tx {
+	struct ipoib_sq datagram;
+	struct ipoib_sq *filling;	/* the only ring that may hold requests back */
+	unsigned int full_rings;
+	struct list_head busy;
 	struct ipoib_pace pace;
 	u32 max_batch;
 	u32 max_sge;
@@ -97,18 +120,20 @@ struct ipoib_tx {
 	struct ipoib_tx_stats stats;
 };
 
-/* Belongs to the NAPI poll while the link runs. */
+/* A receive ring. It belongs to the NAPI poll once its buffers are posted. */
 struct ipoib_rx {
 	struct ipoib_rx_slot *slots;
 	u32 size;
-	u32 buffer_len;
+	u32 mtu;			/* with struct ipoib_encap */
+	u32 prefix;			/* what the adapter puts before a packet */
+	u32 head_len;			/* room for the packet in a slot's first piece */
+	u32 piece_count;		/* of each slot */
 	struct page_pool *pool;
 	struct ib_recv_wr *ready;	/* slots to be posted again */
 	u32 ready_count;
-	void *spill;			/* takes what a buffer has no room for */
-	struct ib_sge spill_sge;
-	u16 coalesce_usecs;
-	u16 coalesce_frames;
+	struct ib_srq *srq;		/* where they are posted, if not to link.qp */
+	struct ipoib_rx_piece *pieces;	/* of all slots, like @sges */
+	struct ib_sge *sges;
 };
 
 /* A membership of a multicast group, kept up across failures and SM changes. */
@@ -152,6 +177,25 @@ struct ipoib_dests {
 	struct linof_sa_watcher watcher;
 };
 
+struct ipoib_conns {
+	u32 mtu;			/* with struct ipoib_encap; 0 if the adapter has none */
+	int owed;			/* completions that the poll must take for @draining */
+	atomic_t requested;		/* how many there are of each kind */
+	atomic_t accepted;
+	struct rhashtable table;	/* those that we send on; under the transmit lock */
+	struct sk_buff_head oversize;	/* for the worker; see oversize.c */
+
+	spinlock_t lock;		/* @news */
+	struct list_head news;
+
+	struct mutex mutex;		/* the rest, and making and ending the shared ring */
+	struct ib_cm_id *listener;	/* NULL while the link does not run */
+	struct list_head all;		/* but for those on the next two lists */
+	struct list_head draining;
+	struct list_head to_drain;	/* came too late for @owed */
+	unsigned long swept_at;
+};
+
 /**
  * struct ipoib_link - an interface: one partition on one port
  * @dev: The interface, whose private area this is.
@@ -164,13 +208,19 @@ struct ipoib_dests {
  * @mtu: Its MTU, which includes struct ipoib_encap.
  * @pd: The protection domain.
  * @qp: The queue pair. Its number is in the link address, so it is never replaced.
- * @send_cq: Armed only while the send ring is full.
- * @recv_cq: Armed whenever the poll rests.
+ * @recv_cq: For both receive rings. Armed whenever the poll rests.
  * @recv_cq_fired: Its event came, so it needs arming again.
- * @tx: The send ring.
- * @rx: The receive ring.
+ * @connected: The mode. Changed under RTNL and the transmit lock.
+ * @tx: The send rings.
  * @dests: Paths and groups.
- * @napi: Polls both completion queues.
+ * @conns: Connections.
+ * @rx: The receive ring for datagrams.
+ * @shared_rx: That of all connections. It has buffers from the first one on.
+ * @spill: Takes the part of a datagram that its buffer has no room for.
+ * @spill_sge: Where the adapter sees that.
+ * @coalesce_usecs: The moderation of @recv_cq, with @coalesce_frames.
+ * @coalesce_frames: See @coalesce_usecs.
+ * @napi: Polls all completion queues.
  * @wc: The poll's scratch space.
  * @stats: The poll's counters.
  * @state: Changed only by link.c.
@@ -198,13 +248,19 @@ struct ipoib_link {
 
 	struct ib_pd *pd;
 	struct ib_qp *qp;
-	struct ib_cq *send_cq;
 	struct ib_cq *recv_cq;
 	int recv_cq_fired;
+	bool connected;
 
 	struct ipoib_tx tx ____cacheline_aligned_in_smp;
 	struct ipoib_dests dests;
+	struct ipoib_conns conns;
 	struct ipoib_rx rx ____cacheline_aligned_in_smp;
+	struct ipoib_rx shared_rx;
+	void *spill;
+	struct ib_sge spill_sge;
+	u16 coalesce_usecs;
+	u16 coalesce_frames;
 	struct napi_struct napi;
 	struct ipoib_poll_stats stats;
 	struct ib_wc wc[NAPI_POLL_WEIGHT];
@@ -264,14 +320,19 @@ void ipoib_link_raise(struct ipoib_link *link, enum ipoib_event event);
 void ipoib_link_repair(struct ipoib_link *link);
 void ipoib_link_fault(struct ipoib_link *link, const char *what, const char *why);
 unsigned int ipoib_link_mtu(const struct ipoib_link *link);
+int ipoib_link_set_mode(struct ipoib_link *link, bool connected);
 
 /* qp.c */
 int ipoib_qp_create(struct ipoib_link *link, u32 send_size, u32 recv_size);
 void ipoib_qp_destroy(struct ipoib_link *link);
 int ipoib_qp_start(struct ipoib_link *link);
 void ipoib_qp_stop(struct ipoib_link *link);
+struct ib_cq *ipoib_send_cq_create(struct ipoib_link *link, u32 size);
 
 /* tx.c */
+int ipoib_sq_create(struct ipoib_link *link, struct ipoib_sq *sq, u32 size);
+void ipoib_sq_leave(struct ipoib_link *link, struct ipoib_sq *sq);
+void ipoib_sq_destroy(struct ipoib_link *link, struct ipoib_sq *sq);
 int ipoib_tx_init(struct ipoib_link *link, u32 size, u32 max_sge);
 void ipoib_tx_cleanup(struct ipoib_link *link);
 void ipoib_tx_start(struct ipoib_link *link);
@@ -279,11 +340,18 @@ void ipoib_tx_stop(struct ipoib_link *link);
 void ipoib_tx_empty(struct ipoib_link *link);
 netdev_tx_t ipoib_xmit(struct sk_buff *skb, struct net_device *dev);
 void ipoib_tx_add(struct ipoib_link *link, struct sk_buff *skb, const struct ipoib_ah *ah);
+void ipoib_tx_add_connected(struct ipoib_link *link, struct sk_buff *skb, struct ipoib_sq *sq);
 void ipoib_tx_flush(struct ipoib_link *link);
 void ipoib_tx_reap(struct ipoib_link *link, int budget);
 void ipoib_tx_gather_replies(struct ipoib_link *link);
 void ipoib_tx_send_replies(struct ipoib_link *link);
 void ipoib_tx_retire_ah(struct ipoib_link *link, struct ipoib_ah *ah);
+
+/* Whether one more packet may be sent, to any destination. */
+static inline bool ipoib_tx_has_room(const struct ipoib_tx *tx)
+{
+	return !tx->full_rings && ipoib_ring_room(&tx->filling->ring);
+}
 
 static inline void ipoib_tx_drop(struct sk_buff *skb, unsigned long *counter)
 {
@@ -291,12 +359,15 @@ static inline void ipoib_tx_drop(struct sk_buff *skb, unsigned long *counter)
 	dev_kfree_skb_any(skb);
 }
 
-/* rx.c */
+/* rx.c, rx_ring.c */
 int ipoib_rx_init(struct ipoib_link *link, u32 size);
 void ipoib_rx_cleanup(struct ipoib_link *link);
 int ipoib_rx_fill(struct ipoib_link *link);
 void ipoib_rx_empty(struct ipoib_link *link);
 int ipoib_rx_poll(struct ipoib_link *link, int budget);
+u32 ipoib_shared_rx_mtu(const struct ib_device *device);
+int ipoib_shared_rx_start(struct ipoib_link *link);
+void ipoib_shared_rx_stop(struct ipoib_link *link);
 
 /* dest.c */
 int ipoib_dests_init(struct ipoib_link *link);
@@ -309,12 +380,34 @@ struct ipoib_dest *ipoib_dest_get(struct ipoib_link *link, const union ib_gid *g
 void ipoib_dest_send(struct ipoib_link *link, struct sk_buff *skb);
 int ipoib_dest_resolved(struct ipoib_dest *dest, struct rdma_ah_attr *attr);
 void ipoib_dest_unresolved(struct ipoib_dest *dest, bool keep_route);
+void ipoib_backlog_add(struct ipoib_link *link, struct sk_buff_head *backlog, struct sk_buff *skb);
+void ipoib_backlog_drop(struct ipoib_link *link, struct sk_buff_head *backlog);
+void ipoib_backlog_send(struct ipoib_link *link, struct sk_buff_head *backlog,
+			struct sk_buff_head *rest);
+void ipoib_backlog_requeue(struct sk_buff_head *rest);
+
+/* conn.c */
+int ipoib_conns_init(struct ipoib_link *link);
+void ipoib_conns_cleanup(struct ipoib_link *link);
+int ipoib_conns_start(struct ipoib_link *link);
+void ipoib_conns_stop(struct ipoib_link *link);
+unsigned long ipoib_conns_work(struct ipoib_link *link);
+void ipoib_conns_polled(struct ipoib_link *link, int owed, int taken, bool emptied);
+bool ipoib_conn_send(struct ipoib_dest *dest, struct sk_buff *skb);
+void ipoib_conn_broken(struct ipoib_sq *sq, const char *why);
+void ipoib_conn_received(const struct ib_wc *wc);
+
+/* oversize.c */
+void ipoib_oversize(struct ipoib_link *link, struct sk_buff *skb, u32 mtu);
+void ipoib_oversize_work(struct ipoib_link *link);
 
 /* path.c */
 struct ipoib_dest *ipoib_path_alloc(void);
 void ipoib_path_release(struct ipoib_dest *dest);
 bool ipoib_path_expired(struct ipoib_dest *dest);
 bool ipoib_path_use(struct ipoib_dest *dest, const struct sk_buff *skb);
+struct sa_path_rec *ipoib_path_record(struct ipoib_dest *dest);
+void ipoib_path_doubt(struct ipoib_link *link, const union ib_gid *gid);
 void ipoib_paths_doubt(struct ipoib_link *link);
 void ipoib_path_gid_changed(struct linof_sa_watcher *watcher, const union ib_gid *gid);
 
@@ -342,7 +435,7 @@ extern struct rtnl_link_ops ipoib_link_ops;
 extern struct notifier_block ipoib_upper_notifier;
 extern const struct attribute_group ipoib_sysfs_group;
 
-#define IPOIB_NO_CONNECTED_MODE	"connected mode is not supported; use datagram mode"
+#define IPOIB_NO_CONNECTED_MODE	"connected mode needs an adapter with shared receive queues"
 #define IPOIB_NO_CHILDREN	"P_Key child interfaces are not supported"
 
 #endif

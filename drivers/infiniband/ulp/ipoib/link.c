@@ -57,7 +57,9 @@ void ipoib_link_port_changed(struct ipoib_link *link, const struct linof_port_st
 /* The MTU that the interface should have. */
 unsigned int ipoib_link_mtu(const struct ipoib_link *link)
 {
-	return min_t(unsigned int, link->wanted_mtu, link->mtu - sizeof(struct ipoib_encap));
+	u32 mtu = link->connected ? link->conns.mtu : link->mtu;
+
+	return min_t(unsigned int, link->wanted_mtu, mtu - sizeof(struct ipoib_encap));
 }
 
 static void publish_mtu(struct ipoib_link *link)
@@ -66,15 +68,42 @@ static void publish_mtu(struct ipoib_link *link)
 
 	/* This comes back through ndo_change_mtu, as if it were the user's wish. */
 	if (dev_set_mtu(link->dev, ipoib_link_mtu(link)))
-		netdev_warn(link->dev, "cannot take the broadcast group's MTU; longer packets will be dropped\n");
+		netdev_warn(link->dev, "cannot change the MTU to %u; longer packets will be dropped\n",
+			    ipoib_link_mtu(link));
 	link->wanted_mtu = wanted;
+}
+
+/* Only our own sending changes. Connections that fall idle are closed in time. */
+int ipoib_link_set_mode(struct ipoib_link *link, bool connected)
+{
+	struct net_device *dev = link->dev;
+
+	ASSERT_RTNL();
+	if (connected == link->connected)
+		return 0;
+	if (!link->conns.mtu)
+		return -EOPNOTSUPP;
+
+	ipoib_tx_lock(link);
+	link->connected = connected;
+	ipoib_tx_unlock(link);
+	if (connected) {
+		link->wanted_mtu = UINT_MAX;
+		/* oversize.c needs a packet's route. Others may too, so this is never undone. */
+		netif_keep_dst(dev);
+	}
+	dev->max_mtu = (connected ? link->conns.mtu : link->port_mtu) - sizeof(struct ipoib_encap);
+	netdev_change_features(dev);
+	publish_mtu(link);
+	return 0;
 }
 
 void ipoib_link_write_addresses(struct ipoib_link *link)
 {
+	u32 flags = link->conns.mtu ? IPOIB_TAKES_CONNECTIONS : 0;
 	union ib_gid mgid = ipoib_broadcast_mgid(link->pkey);
 	struct ipoib_addr all = ipoib_addr_make(IB_MULTICAST_QPN, &mgid);
-	struct ipoib_addr own = ipoib_addr_make(link->qp->qp_num, &link->gid);
+	struct ipoib_addr own = ipoib_addr_make(flags | link->qp->qp_num, &link->gid);
 
 	memcpy(link->dev->broadcast, &all, sizeof(all));
 	dev_addr_set(link->dev, (const u8 *)&own);
@@ -262,6 +291,7 @@ static void link_work(struct work_struct *work)
 	}
 
 	delay = min(delay, ipoib_dests_work(link));
+	delay = min(delay, ipoib_conns_work(link));
 	/* This yields to an event that was raised meanwhile. */
 	if (delay != IPOIB_NEVER)
 		queue_delayed_work(link->wq, &link->work, delay);
@@ -304,13 +334,23 @@ int ipoib_link_init(struct ipoib_link *link, const struct linof_port_state *port
 		return -ENOMEM;
 	err = ipoib_dests_init(link);
 	if (err)
-		destroy_workqueue(link->wq);
+		goto destroy_wq;
+	err = ipoib_conns_init(link);
+	if (err)
+		goto cleanup_dests;
+	return 0;
+
+cleanup_dests:
+	ipoib_dests_cleanup(link);
+destroy_wq:
+	destroy_workqueue(link->wq);
 	return err;
 }
 
 void ipoib_link_cleanup(struct ipoib_link *link)
 {
 	cancel_delayed_work_sync(&link->work);
+	ipoib_conns_cleanup(link);
 	ipoib_dests_cleanup(link);
 	destroy_workqueue(link->wq);
 }

@@ -28,6 +28,14 @@ static int ipoib_change_mtu(struct net_device *dev, int mtu)
 	return 0;
 }
 
+/* Adapters offload only datagrams. */
+static netdev_features_t ipoib_fix_features(struct net_device *dev, netdev_features_t wanted)
+{
+	const struct ipoib_link *link = netdev_priv(dev);
+
+	return link->connected ? wanted & ~(NETIF_F_CSUM_MASK | NETIF_F_ALL_TSO) : wanted;
+}
+
 static void ipoib_tx_timeout(struct net_device *dev, unsigned int queue)
 {
 	ipoib_link_fault(netdev_priv(dev), "sending", "the adapter has stopped taking packets");
@@ -57,6 +65,7 @@ static const struct net_device_ops ipoib_netdev_ops = {
 	.ndo_start_xmit = ipoib_xmit,
 	.ndo_set_rx_mode = ipoib_groups_sync,
 	.ndo_change_mtu = ipoib_change_mtu,
+	.ndo_fix_features = ipoib_fix_features,
 	.ndo_tx_timeout = ipoib_tx_timeout,
 	.ndo_get_stats64 = ipoib_get_stats64,
 };
@@ -104,7 +113,7 @@ static void describe_port(struct ipoib_link *link)
 	dev->min_mtu = ETH_MIN_MTU;
 	dev->max_mtu = ipoib_link_mtu(link);
 	dev->mtu = dev->max_mtu;
-	dev->tx_queue_len = max(dev->tx_queue_len, 2 * link->tx.ring.size);
+	dev->tx_queue_len = max(dev->tx_queue_len, 2 * link->tx.datagram.ring.size);
 	dev->hw_features = offloads(link);
 	dev->features |= dev->hw_features;
 	ipoib_link_write_addresses(link);

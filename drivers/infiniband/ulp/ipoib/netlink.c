@@ -18,7 +18,8 @@ static int fill_info(struct sk_buff *skb, const struct net_device *dev)
 	const struct ipoib_link *link = netdev_priv(dev);
 
 	return nla_put_u16(skb, IFLA_IPOIB_PKEY, READ_ONCE(link->pkey)) ?:
-	       nla_put_u16(skb, IFLA_IPOIB_MODE, IPOIB_MODE_DATAGRAM) ?:
+	       nla_put_u16(skb, IFLA_IPOIB_MODE,
+			   link->connected ? IPOIB_MODE_CONNECTED : IPOIB_MODE_DATAGRAM) ?:
 	       nla_put_u16(skb, IFLA_IPOIB_UMCAST, READ_ONCE(link->umcast));
 }
 
@@ -29,13 +30,14 @@ static int change_link(struct net_device *dev, struct nlattr *tb[], struct nlatt
 
 	if (!data)
 		return 0;
-	if (data[IFLA_IPOIB_MODE] && nla_get_u16(data[IFLA_IPOIB_MODE]) != IPOIB_MODE_DATAGRAM) {
-		NL_SET_ERR_MSG_MOD(extack, IPOIB_NO_CONNECTED_MODE);
-		return -EOPNOTSUPP;
-	}
 	if (data[IFLA_IPOIB_PKEY] &&
 	    (nla_get_u16(data[IFLA_IPOIB_PKEY]) | IPOIB_PKEY_FULL_MEMBER) != link->pkey) {
 		NL_SET_ERR_MSG_MOD(extack, "the P_Key is the port's first; set it in the subnet manager");
+		return -EOPNOTSUPP;
+	}
+	if (data[IFLA_IPOIB_MODE] &&
+	    ipoib_link_set_mode(link, nla_get_u16(data[IFLA_IPOIB_MODE]) == IPOIB_MODE_CONNECTED)) {
+		NL_SET_ERR_MSG_MOD(extack, IPOIB_NO_CONNECTED_MODE);
 		return -EOPNOTSUPP;
 	}
 	if (data[IFLA_IPOIB_UMCAST])

@@ -23,6 +23,7 @@
  * @failed_at: When a lookup last failed.
  * @probed_at: When the last ARP or neighbour discovery packet went there.
  * @lookup: The question to the SA.
+ * @record: Its last answer, for connections.
  */
 struct ipoib_path {
 	struct ipoib_dest dest;
@@ -32,6 +33,7 @@ struct ipoib_path {
 	unsigned long failed_at;
 	unsigned long probed_at;
 	struct linof_sa_lookup lookup;
+	struct sa_path_rec record;
 };
 static_assert(offsetof(struct ipoib_path, dest) == 0);
 
@@ -44,6 +46,9 @@ static int take_into_use(struct ipoib_dest *dest, struct sa_path_rec rec)
 {
 	struct rdma_ah_attr attr;
 
+	ipoib_tx_lock(dest->link);
+	to_path(dest)->record = rec;
+	ipoib_tx_unlock(dest->link);
 	return ib_init_ah_attr_from_path(dest->link->device, dest->link->port_num, &rec, &attr,
 					 NULL) ?:
 	       ipoib_dest_resolved(dest, &attr);
@@ -146,6 +151,22 @@ bool ipoib_path_use(struct ipoib_dest *dest, const struct sk_buff *skb)
 	return dest->ah || path->asking;
 }
 
+/* Of a destination that has an address handle. */
+struct sa_path_rec *ipoib_path_record(struct ipoib_dest *dest)
+{
+	ipoib_assert_tx_locked(dest->link);
+	return &to_path(dest)->record;
+}
+
+/* The path to @gid, if there is one, is looked up again when it is next used. */
+void ipoib_path_doubt(struct ipoib_link *link, const union ib_gid *gid)
+{
+	struct ipoib_dest *dest = ipoib_dest_find(link, gid);
+
+	if (dest && !ipoib_gid_is_group(gid))
+		to_path(dest)->trusted = false;
+}
+
 /* Any LID in the subnet may have changed. */
 void ipoib_paths_doubt(struct ipoib_link *link)
 {
@@ -157,14 +178,8 @@ void ipoib_paths_doubt(struct ipoib_link *link)
 void ipoib_path_gid_changed(struct linof_sa_watcher *watcher, const union ib_gid *gid)
 {
 	struct ipoib_link *link = container_of(watcher, struct ipoib_link, dests.watcher);
-	struct ipoib_dest *dest;
-
-	if (ipoib_gid_is_group(gid))
-		return;
 
 	ipoib_tx_lock(link);
-	dest = ipoib_dest_find(link, gid);
-	if (dest)
-		to_path(dest)->trusted = false;
+	ipoib_path_doubt(link, gid);
 	ipoib_tx_unlock(link);
 }

@@ -34,12 +34,16 @@ static void arm_recv_cq(struct ipoib_link *link)
 static int poll(struct napi_struct *napi, int budget)
 {
 	struct ipoib_link *link = container_of(napi, struct ipoib_link, napi);
+	/* Pairs with drain() in conn.c. */
+	int owed = smp_load_acquire(&link->conns.owed);
 	int received;
 	bool rest;
 
 	/* First, since TCP does not retransmit what a driver still holds. */
 	ipoib_tx_reap(link, budget);
 	received = ipoib_rx_poll(link, budget);
+	if (unlikely(owed))
+		ipoib_conns_polled(link, owed, received, received < budget);
 
 	/* Completing delivers what GRO has kept, which causes most of the replies. */
 	rest = received < budget && napi_complete_done(napi, received);
@@ -62,7 +66,7 @@ static int take_back_buffers(struct ipoib_link *link)
 		return err;
 	}
 
-	while (ib_poll_cq(link->send_cq, ARRAY_SIZE(link->wc), link->wc) > 0 ||
+	while (ib_poll_cq(link->tx.datagram.cq, ARRAY_SIZE(link->wc), link->wc) > 0 ||
 	       ib_poll_cq(link->recv_cq, ARRAY_SIZE(link->wc), link->wc) > 0)
 		;
 	ipoib_tx_empty(link);
@@ -93,7 +97,8 @@ int ipoib_qp_start(struct ipoib_link *link)
 	err = move(link, IB_QPS_INIT, IB_QP_PORT | IB_QP_PKEY_INDEX | IB_QP_QKEY) ?:
 	      ipoib_rx_fill(link) ?:
 	      move(link, IB_QPS_RTR, 0) ?:
-	      move(link, IB_QPS_RTS, IB_QP_SQ_PSN);
+	      move(link, IB_QPS_RTS, IB_QP_SQ_PSN) ?:
+	      ipoib_conns_start(link);
 	if (err) {
 		ipoib_warn(link, "cannot start the queue pair: %pe\n", ERR_PTR(err));
 		take_back_buffers(link);
@@ -108,7 +113,7 @@ int ipoib_qp_start(struct ipoib_link *link)
 	return 0;
 }
 
-/* Drops what is in the rings. It is harmless after a start that failed. */
+/* Ends all connections and drops what is in the rings. Harmless after a start that failed. */
 void ipoib_qp_stop(struct ipoib_link *link)
 {
 	if (link->tx.running) {
@@ -117,18 +122,24 @@ void ipoib_qp_stop(struct ipoib_link *link)
 		synchronize_net();
 	}
 	ipoib_tx_stop(link);
+	ipoib_conns_stop(link);
 	take_back_buffers(link);
 }
 
 static struct ib_cq *create_cq(struct ipoib_link *link, ib_comp_handler handler, u32 size)
 {
-	/* Ports get different vectors; a link's two queues feed the same poll. */
+	/* Ports get different vectors; all of a link's queues feed the same poll. */
 	struct ib_cq_init_attr attr = {
 		.cqe = size,
 		.comp_vector = link->port_num % link->device->num_comp_vectors,
 	};
 
 	return ib_create_cq(link->device, handler, async_event, link, &attr);
+}
+
+struct ib_cq *ipoib_send_cq_create(struct ipoib_link *link, u32 size)
+{
+	return create_cq(link, send_cq_event, size);
 }
 
 static u32 create_flags(const struct ib_device_attr *attrs)
@@ -150,12 +161,12 @@ static struct ib_qp *create_qp(struct ipoib_link *link)
 		.qp_type = IB_QPT_UD,
 		.qp_context = link,
 		.event_handler = async_event,
-		.send_cq = link->send_cq,
+		.send_cq = link->tx.datagram.cq,
 		.recv_cq = link->recv_cq,
 		.sq_sig_type = IB_SIGNAL_REQ_WR,
 		.create_flags = create_flags(&link->device->attrs),
 		.cap = {
-			.max_send_wr = link->tx.ring.size,
+			.max_send_wr = link->tx.datagram.ring.size,
 			.max_send_sge = link->tx.max_sge,
 			.max_recv_wr = link->rx.size,
 			.max_recv_sge = IPOIB_RX_SGES,
@@ -167,27 +178,17 @@ static struct ib_qp *create_qp(struct ipoib_link *link)
 
 static int create_queues(struct ipoib_link *link)
 {
-	int err;
-
-	/* After an error every request completes, signalled or not. */
-	link->send_cq = create_cq(link, send_cq_event, link->tx.ring.size);
-	if (IS_ERR(link->send_cq))
-		return PTR_ERR(link->send_cq);
-	link->recv_cq = create_cq(link, recv_cq_event, link->rx.size);
-	err = PTR_ERR_OR_ZERO(link->recv_cq);
-	if (err)
-		goto destroy_send_cq;
+	/* The shared ring is no longer than the other. */
+	link->recv_cq = create_cq(link, recv_cq_event, 2 * link->rx.size);
+	if (IS_ERR(link->recv_cq))
+		return PTR_ERR(link->recv_cq);
 	link->qp = create_qp(link);
-	err = PTR_ERR_OR_ZERO(link->qp);
-	if (err)
-		goto destroy_recv_cq;
+	if (IS_ERR(link->qp)) {
+		ib_destroy_cq(link->recv_cq);
+		return PTR_ERR(link->qp);
+	}
+	link->tx.datagram.qp = link->qp;
 	return 0;
-
-destroy_recv_cq:
-	ib_destroy_cq(link->recv_cq);
-destroy_send_cq:
-	ib_destroy_cq(link->send_cq);
-	return err;
 }
 
 int ipoib_qp_create(struct ipoib_link *link, u32 send_size, u32 recv_size)
@@ -223,7 +224,6 @@ void ipoib_qp_destroy(struct ipoib_link *link)
 {
 	ib_destroy_qp(link->qp);
 	ib_destroy_cq(link->recv_cq);
-	ib_destroy_cq(link->send_cq);
 	ipoib_rx_cleanup(link);
 	ipoib_tx_cleanup(link);
 	netif_napi_del(&link->napi);

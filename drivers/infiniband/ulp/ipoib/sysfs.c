@@ -1,5 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /* The files in /sys/class/net/INTERFACE that belong to IPoIB. */
+#include <linux/module.h>
+
 #include "ipoib.h"
 
 static struct ipoib_link *to_link(struct device *device)
@@ -21,6 +23,30 @@ static bool says(const char *text, const char *word)
 	return !strncasecmp(text, word, strlen(word)) && !*skip_spaces(text + strlen(word));
 }
 
+/*
+ * Calls @act under RTNL. Whoever holds RTNL may be removing this very file, and
+ * would wait for us; so we let go of the file, and hold the module instead.
+ */
+static int under_rtnl(struct device *device, struct device_attribute *attr,
+		      int (*act)(struct ipoib_link *link, u16 value), u16 value)
+{
+	struct kernfs_node *file;
+	int err = -ENODEV;
+
+	if (!try_module_get(THIS_MODULE))
+		return err;
+	file = sysfs_break_active_protection(&device->kobj, &attr->attr);
+	if (file) {
+		rtnl_lock();
+		if (to_net_dev(device)->reg_state == NETREG_REGISTERED)
+			err = act(to_link(device), value);
+		rtnl_unlock();
+		sysfs_unbreak_active_protection(file);
+	}
+	module_put(THIS_MODULE);
+	return err;
+}
+
 static ssize_t pkey_show(struct device *device, struct device_attribute *attr, char *buf)
 {
 	return sysfs_emit(buf, "0x%04x\n", READ_ONCE(to_link(device)->pkey));
@@ -29,17 +55,26 @@ static DEVICE_ATTR_RO(pkey);
 
 static ssize_t mode_show(struct device *device, struct device_attribute *attr, char *buf)
 {
-	return sysfs_emit(buf, "datagram\n");
+	bool connected = READ_ONCE(to_link(device)->connected);
+
+	return sysfs_emit(buf, "%s\n", connected ? "connected" : "datagram");
+}
+
+static int set_mode(struct ipoib_link *link, u16 connected)
+{
+	int err = ipoib_link_set_mode(link, connected);
+
+	return err ? refuse(&link->dev->dev, err, IPOIB_NO_CONNECTED_MODE) : 0;
 }
 
 static ssize_t mode_store(struct device *device, struct device_attribute *attr, const char *buf,
 			  size_t count)
 {
-	if (says(buf, "datagram"))
-		return count;
-	if (says(buf, "connected"))
-		return refuse(device, -EOPNOTSUPP, IPOIB_NO_CONNECTED_MODE);
-	return refuse(device, -EINVAL, "unknown mode; use datagram");
+	bool connected = says(buf, "connected");
+
+	if (!connected && !says(buf, "datagram"))
+		return refuse(device, -EINVAL, "unknown mode; use datagram or connected");
+	return under_rtnl(device, attr, set_mode, connected) ?: count;
 }
 static DEVICE_ATTR_RW(mode);
 

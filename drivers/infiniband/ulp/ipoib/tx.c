@@ -1,12 +1,14 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * The send ring.
+ * The send rings: one for datagrams, and one for each connection, so that a
+ * peer that has stopped answering holds no slots but its own.
  *
  * A packet becomes a request in a slot, and is held there until a chain of them
  * is posted with one doorbell. It is held only while something is sure to post it:
  *   - the next packet, which the stack has announced;
  *   - the end of the poll whose received packets it answers;
  *   - the hold timer, during a flood (pace.h).
+ * A packet for another ring posts it too.
  *
  * Only the last request of a chain is signalled, and its completion raises no
  * interrupt unless the ring is full. The poll reaps it: when a packet arrives,
@@ -15,64 +17,12 @@
 #include <linux/sched/clock.h>
 #include <linux/tcp.h>
 
-#include "ipoib.h"
+#include "tx_slot.h"
 
 #define IPOIB_DEFAULT_BATCH	16
 #define IPOIB_DEFAULT_HOLD_NS	(100 * NSEC_PER_USEC)
 /* The encapsulation, and IP and TCP headers with all the options they can have. */
 #define IPOIB_MAX_LSO_HEADER	124
-
-struct ipoib_tx_slot {
-	struct sk_buff *skb;
-	struct ib_ud_wr ud;
-	struct ib_sge sge[MAX_SKB_FRAGS + 1];	/* also the record of what is mapped */
-};
-
-static struct ipoib_tx_slot *slot_at(struct ipoib_tx *tx, u32 count)
-{
-	return &tx->slots[ipoib_ring_index(&tx->ring, count)];
-}
-
-static void unmap_slot(struct ib_device *device, struct ipoib_tx_slot *slot)
-{
-	for (int i = 0; i < slot->ud.wr.num_sge; i++)
-		ib_dma_unmap_page(device, slot->sge[i].addr, slot->sge[i].length, DMA_TO_DEVICE);
-}
-
-static __always_inline bool map_piece(struct ib_device *device, struct ipoib_tx_slot *slot,
-				      struct page *page, u32 offset, u32 length)
-{
-	struct ib_sge *sge = &slot->sge[slot->ud.wr.num_sge];
-
-	sge->addr = ib_dma_map_page(device, page, offset, length, DMA_TO_DEVICE);
-	if (ib_dma_mapping_error(device, sge->addr)) {
-		unmap_slot(device, slot);
-		return false;
-	}
-	sge->length = length;
-	slot->ud.wr.num_sge++;
-	return true;
-}
-
-/* Maps the packet from byte @start on, which lies in its linear part. */
-static bool map_slot(struct ib_device *device, struct ipoib_tx_slot *slot, struct sk_buff *skb,
-		     u32 start)
-{
-	const struct skb_shared_info *info = skb_shinfo(skb);
-	void *data = skb->data + start;
-
-	slot->ud.wr.num_sge = 0;
-	if (skb_headlen(skb) > start &&
-	    !map_piece(device, slot, virt_to_page(data), offset_in_page(data),
-		       skb_headlen(skb) - start))
-		return false;
-
-	for (const skb_frag_t *frag = info->frags; frag < info->frags + info->nr_frags; frag++)
-		if (!map_piece(device, slot, skb_frag_page(frag), skb_frag_off(frag),
-			       skb_frag_size(frag)))
-			return false;
-	return true;
-}
 
 /* The card copies the headers from the request. Returns their length, or 0. */
 static u32 prepare_lso(struct ipoib_link *link, struct ib_ud_wr *ud, struct sk_buff *skb)
@@ -93,55 +43,89 @@ static u32 prepare_lso(struct ipoib_link *link, struct ib_ud_wr *ud, struct sk_b
 	return length;
 }
 
-/* Puts a packet, with its link header, into the ring, which has room. */
-void ipoib_tx_add(struct ipoib_link *link, struct sk_buff *skb, const struct ipoib_ah *ah)
+/* The slot that @skb is to take in @sq; NULL if the packet has been dropped. */
+static __always_inline struct ipoib_tx_slot *next_slot(struct ipoib_link *link,
+						       struct ipoib_sq *sq, struct sk_buff *skb)
 {
 	struct ipoib_tx *tx = &link->tx;
-	struct ipoib_tx_slot *slot = slot_at(tx, tx->ring.head);
-	u32 wire_len = skb->len - sizeof(struct ipoib_addr);
-	struct ib_ud_wr *ud = &slot->ud;
-	u32 copied = 0;
 
 	ipoib_assert_tx_locked(link);
 	if (unlikely(!tx->running)) {
 		ipoib_tx_drop(skb, &tx->stats.unreachable);
+		return NULL;
+	}
+	if (unlikely(skb_shinfo(skb)->nr_frags >= tx->max_sge) && skb_linearize(skb)) {
+		ipoib_tx_drop(skb, &tx->stats.no_memory);
+		return NULL;
+	}
+	if (unlikely(tx->filling != sq)) {
+		ipoib_tx_flush(link);
+		tx->filling = sq;
+	}
+	return slot_at(sq, sq->ring.head);
+}
+
+/* @copied bytes of the packet are in the request already. */
+static __always_inline void fill_slot(struct ipoib_link *link, struct ipoib_sq *sq,
+				      struct ipoib_tx_slot *slot, struct sk_buff *skb, u32 copied)
+{
+	struct ib_send_wr *wr = &slot->ud.wr;
+
+	if (unlikely(!map_slot(link->device, slot, skb, sizeof(struct ipoib_addr) + copied))) {
+		ipoib_tx_drop(skb, &link->tx.stats.no_memory);
 		return;
 	}
-	if (unlikely(skb_shinfo(skb)->nr_frags >= tx->max_sge) && skb_linearize(skb))
-		goto no_memory;
-
-	if (skb_is_gso(skb)) {
-		copied = prepare_lso(link, ud, skb);
-		if (unlikely(!copied))
-			goto invalid;
-	} else {
-		if (unlikely(wire_len > link->mtu))
-			goto invalid;
-		ud->wr.opcode = IB_WR_SEND;
-	}
-	if (unlikely(!map_slot(link->device, slot, skb, sizeof(struct ipoib_addr) + copied)))
-		goto no_memory;
-
-	ud->ah = ah->ah;
-	ud->remote_qpn = ipoib_addr_qpn((const struct ipoib_addr *)skb->data);
-	ud->remote_qkey = be32_to_cpu(link->broadcast.qkey);
-	ud->wr.send_flags = skb->ip_summed == CHECKSUM_PARTIAL ? IB_SEND_IP_CSUM : 0;
-	ud->wr.wr_id = tx->ring.head++;
-	ud->wr.next = &slot_at(tx, tx->ring.head)->ud.wr;
+	wr->send_flags = skb->ip_summed == CHECKSUM_PARTIAL ? IB_SEND_IP_CSUM : 0;
+	wr->wr_id = sq->ring.head++;
+	wr->next = &slot_at(sq, sq->ring.head)->ud.wr;
 	slot->skb = skb;
 
-	tx->stats.packets++;
-	tx->stats.bytes += wire_len;
+	link->tx.stats.packets++;
+	link->tx.stats.bytes += skb->len - sizeof(struct ipoib_addr);
 	skb_tx_timestamp(skb);
 	/* Reaping is lazy, and the socket must not wait for it. */
 	skb_orphan(skb);
-	return;
+}
 
-invalid:
-	ipoib_tx_drop(skb, &tx->stats.invalid);
-	return;
-no_memory:
-	ipoib_tx_drop(skb, &tx->stats.no_memory);
+/* Sends a packet, with its link header, as a datagram. No ring is full. */
+void ipoib_tx_add(struct ipoib_link *link, struct sk_buff *skb, const struct ipoib_ah *ah)
+{
+	struct ipoib_tx_slot *slot = next_slot(link, &link->tx.datagram, skb);
+	u32 copied = 0;
+
+	if (unlikely(!slot))
+		return;
+	if (skb_is_gso(skb)) {
+		copied = prepare_lso(link, &slot->ud, skb);
+		if (unlikely(!copied)) {
+			ipoib_tx_drop(skb, &link->tx.stats.invalid);
+			return;
+		}
+	} else if (likely(skb->len - sizeof(struct ipoib_addr) <= link->mtu)) {
+		slot->ud.wr.opcode = IB_WR_SEND;
+	} else {
+		ipoib_oversize(link, skb, link->mtu);
+		return;
+	}
+
+	slot->ud.ah = ah->ah;
+	slot->ud.remote_qpn = ipoib_addr_qpn((const struct ipoib_addr *)skb->data);
+	slot->ud.remote_qkey = be32_to_cpu(link->broadcast.qkey);
+	fill_slot(link, &link->tx.datagram, slot, skb, copied);
+}
+
+/* The same on a connection, for a packet that fits it and needs no offload. */
+void ipoib_tx_add_connected(struct ipoib_link *link, struct sk_buff *skb, struct ipoib_sq *sq)
+{
+	struct ipoib_tx_slot *slot = next_slot(link, sq, skb);
+
+	if (unlikely(!slot))
+		return;
+	if (list_empty(&sq->busy))
+		list_add_tail(&sq->busy, &link->tx.busy);
+	link->tx.stats.connected_packets++;
+	slot->ud.wr.opcode = IB_WR_SEND;
+	fill_slot(link, sq, slot, skb, 0);
 }
 
 static void reap_soon(struct ipoib_tx *tx)
@@ -150,21 +134,41 @@ static void reap_soon(struct ipoib_tx *tx)
 		mod_timer(&tx->reap_timer, jiffies + 1);
 }
 
-static void stop_queue(struct ipoib_link *link)
+static void stop_queue(struct ipoib_link *link, struct ipoib_sq *sq)
 {
 	link->tx.stats.ring_full++;
+	link->tx.full_rings += !sq->full;
+	sq->full = true;
 	netif_tx_stop_queue(ipoib_txq(link));
 	/* The poll wakes the queue, or arms the completion queue to do so. */
 	napi_schedule(&link->napi);
+}
+
+static void wake_queue(struct ipoib_link *link, struct ipoib_sq *sq)
+{
+	sq->full = false;
+	if (--link->tx.full_rings)
+		return;
+	ipoib_pace_wake(&link->tx.pace, local_clock());
+	netif_tx_wake_queue(ipoib_txq(link));
+}
+
+static void ring_failed(struct ipoib_link *link, struct ipoib_sq *sq, const char *why)
+{
+	if (sq == &link->tx.datagram)
+		ipoib_link_fault(link, "sending", why);
+	else
+		ipoib_conn_broken(sq, why);
 }
 
 /* Posts whatever is held. */
 void ipoib_tx_flush(struct ipoib_link *link)
 {
 	struct ipoib_tx *tx = &link->tx;
-	struct ib_send_wr *first = &slot_at(tx, tx->ring.posted)->ud.wr;
-	struct ib_send_wr *last = &slot_at(tx, tx->ring.head - 1)->ud.wr;
-	u32 held = ipoib_ring_held(&tx->ring);
+	struct ipoib_sq *sq = tx->filling;
+	struct ib_send_wr *first = &slot_at(sq, sq->ring.posted)->ud.wr;
+	struct ib_send_wr *last = &slot_at(sq, sq->ring.head - 1)->ud.wr;
+	u32 held = ipoib_ring_held(&sq->ring);
 	bool reap;
 
 	ipoib_assert_tx_locked(link);
@@ -173,10 +177,10 @@ void ipoib_tx_flush(struct ipoib_link *link)
 
 	last->next = NULL;
 	last->send_flags |= IB_SEND_SIGNALED;
-	reap = ipoib_ring_post(&tx->ring);
-	if (unlikely(ib_post_send(link->qp, first, NULL))) {
+	reap = ipoib_ring_post(&sq->ring);
+	if (unlikely(ib_post_send(sq->qp, first, NULL))) {
 		tx->stats.post_errors++;
-		ipoib_link_fault(link, "sending", "the adapter refused a request");
+		ring_failed(link, sq, "the adapter refused a request");
 	}
 	tx->stats.doorbells++;
 
@@ -186,8 +190,8 @@ void ipoib_tx_flush(struct ipoib_link *link)
 	ipoib_pace_resume(&tx->pace, local_clock());
 
 	reap_soon(tx);
-	if (unlikely(!ipoib_ring_room(&tx->ring)))
-		stop_queue(link);
+	if (unlikely(!ipoib_ring_room(&sq->ring)))
+		stop_queue(link, sq);
 	else if (reap)
 		napi_schedule(&link->napi);
 }
@@ -195,9 +199,10 @@ void ipoib_tx_flush(struct ipoib_link *link)
 /* A large send is a batch in itself, and never waits for the timer. */
 static bool keep_holding(struct ipoib_tx *tx, bool large)
 {
-	u32 held = ipoib_ring_held(&tx->ring);
+	const struct ipoib_ring *ring = &tx->filling->ring;
+	u32 held = ipoib_ring_held(ring);
 
-	if (held >= tx->max_batch || !ipoib_ring_room(&tx->ring))
+	if (held >= tx->max_batch || !ipoib_ring_room(ring))
 		return false;
 	if (netdev_xmit_more() || READ_ONCE(tx->polling_cpu) == smp_processor_id())
 		return true;
@@ -237,8 +242,9 @@ netdev_tx_t ipoib_xmit(struct sk_buff *skb, struct net_device *dev)
 	struct ipoib_tx *tx = &link->tx;
 	bool large = skb_is_gso(skb);
 
-	if (unlikely(!ipoib_ring_room(&tx->ring))) {
-		stop_queue(link);
+	/* A ring is posted as soon as it fills, and so is counted here. */
+	if (unlikely(tx->full_rings)) {
+		netif_tx_stop_queue(ipoib_txq(link));
 		return NETDEV_TX_BUSY;
 	}
 
@@ -278,7 +284,7 @@ void ipoib_tx_send_replies(struct ipoib_link *link)
 
 	WRITE_ONCE(tx->polling_cpu, -1);
 	/* What this processor held is seen here; others see to their own. */
-	if (data_race(ipoib_ring_held(&tx->ring))) {
+	if (data_race(ipoib_ring_held(&tx->datagram.ring)) || !list_empty(&tx->busy)) {
 		__netif_tx_lock(ipoib_txq(link), smp_processor_id());
 		ipoib_tx_flush(link);
 		__netif_tx_unlock(ipoib_txq(link));
@@ -290,7 +296,7 @@ void ipoib_tx_send_replies(struct ipoib_link *link)
 void ipoib_tx_retire_ah(struct ipoib_link *link, struct ipoib_ah *ah)
 {
 	ipoib_assert_tx_locked(link);
-	ah->mark = link->tx.ring.head;
+	ah->mark = link->tx.datagram.ring.head;
 	list_add_tail(&ah->retired, &link->tx.retired_ahs);
 	reap_soon(&link->tx);
 }
@@ -300,7 +306,7 @@ static void destroy_unused_ahs(struct ipoib_tx *tx)
 	struct ipoib_ah *ah, *next;
 
 	list_for_each_entry_safe(ah, next, &tx->retired_ahs, retired) {
-		if (!ipoib_ring_passed(&tx->ring, ah->mark))
+		if (!ipoib_ring_passed(&tx->datagram.ring, ah->mark))
 			break;
 		list_del(&ah->retired);
 		rdma_destroy_ah(ah->ah, 0);
@@ -308,64 +314,78 @@ static void destroy_unused_ahs(struct ipoib_tx *tx)
 	}
 }
 
-static void release_slots(struct ipoib_link *link, u32 count, int budget)
+static __always_inline void release_slots(struct ipoib_link *link, struct ipoib_sq *sq, u32 count,
+					  int budget)
 {
-	struct ipoib_tx *tx = &link->tx;
-
 	for (u32 i = 0; i < count; i++) {
-		struct ipoib_tx_slot *slot = slot_at(tx, tx->ring.tail + i);
+		struct ipoib_tx_slot *slot = slot_at(sq, sq->ring.tail + i);
 
 		unmap_slot(link->device, slot);
 		napi_consume_skb(slot->skb, budget);
 	}
-	ipoib_ring_release(&tx->ring, count);
+	ipoib_ring_release(&sq->ring, count);
 }
 
-static void complete_chain(struct ipoib_link *link, const struct ib_wc *wc, int budget)
+static __always_inline void complete_chain(struct ipoib_link *link, struct ipoib_sq *sq,
+					   const struct ib_wc *wc, int budget)
 {
-	u32 count = ipoib_ring_completed_by(&link->tx.ring, wc->wr_id);
+	u32 count = ipoib_ring_completed_by(&sq->ring, wc->wr_id);
 
 	link->stats.tx_completions++;
 	if (unlikely(wc->status != IB_WC_SUCCESS || !count)) {
 		link->stats.tx_errors++;
-		ipoib_link_fault(link, "sending",
-				 count ? ib_wc_status_msg(wc->status) : "a stray completion");
+		ring_failed(link, sq, count ? ib_wc_status_msg(wc->status) : "a stray completion");
 	}
-	release_slots(link, count, budget);
+	release_slots(link, sq, count, budget);
 }
 
-static void wake_queue_or_arm(struct ipoib_link *link)
+static __always_inline void reap_ring(struct ipoib_link *link, struct ipoib_sq *sq, int budget)
+{
+	int count = ARRAY_SIZE(link->wc);
+
+	while (count == ARRAY_SIZE(link->wc) && ipoib_ring_in_flight(&sq->ring)) {
+		count = ib_poll_cq(sq->cq, ARRAY_SIZE(link->wc), link->wc);
+		for (int i = 0; i < count; i++)
+			complete_chain(link, sq, &link->wc[i], budget);
+	}
+}
+
+static void wake_queue_or_arm(struct ipoib_link *link, struct ipoib_sq *sq)
+{
+	if (!sq->full)
+		return;
+	if (ipoib_ring_room(&sq->ring) >= sq->ring.size / 4)
+		wake_queue(link, sq);
+	else if (ib_req_notify_cq(sq->cq, IB_CQ_NEXT_COMP | IB_CQ_REPORT_MISSED_EVENTS) > 0)
+		napi_schedule(&link->napi);
+}
+
+/* Connections come and go, so their rings are reaped under the lock. */
+static noinline void reap_locked(struct ipoib_link *link, int budget)
 {
 	struct ipoib_tx *tx = &link->tx;
+	struct ipoib_sq *sq, *next;
 
-	if (ipoib_ring_room(&tx->ring) >= tx->ring.size / 4) {
-		ipoib_pace_wake(&tx->pace, local_clock());
-		netif_tx_wake_queue(ipoib_txq(link));
-	} else if (ib_req_notify_cq(link->send_cq,
-				    IB_CQ_NEXT_COMP | IB_CQ_REPORT_MISSED_EVENTS) > 0) {
-		napi_schedule(&link->napi);
+	__netif_tx_lock(ipoib_txq(link), smp_processor_id());
+	list_for_each_entry_safe(sq, next, &tx->busy, busy) {
+		reap_ring(link, sq, budget);
+		wake_queue_or_arm(link, sq);
+		if (ipoib_ring_room(&sq->ring) == sq->ring.size)
+			list_del_init(&sq->busy);
 	}
+	destroy_unused_ahs(tx);
+	wake_queue_or_arm(link, &tx->datagram);
+	__netif_tx_unlock(ipoib_txq(link));
 }
 
 /* The poll's part. */
 void ipoib_tx_reap(struct ipoib_link *link, int budget)
 {
 	struct ipoib_tx *tx = &link->tx;
-	int count = ARRAY_SIZE(link->wc);
 
-	while (count == ARRAY_SIZE(link->wc) && ipoib_ring_in_flight(&tx->ring)) {
-		count = ib_poll_cq(link->send_cq, ARRAY_SIZE(link->wc), link->wc);
-		for (int i = 0; i < count; i++)
-			complete_chain(link, &link->wc[i], budget);
-	}
-
-	if (unlikely(netif_tx_queue_stopped(ipoib_txq(link)) || !list_empty(&tx->retired_ahs))) {
-		ipoib_tx_lock(link);
-		destroy_unused_ahs(tx);
-		if (netif_tx_queue_stopped(ipoib_txq(link)))
-			wake_queue_or_arm(link);
-		ipoib_tx_unlock(link);
-	}
+	reap_ring(link, &tx->datagram, budget);
+	if (READ_ONCE(tx->datagram.full) || !list_empty(&tx->busy) || !list_empty(&tx->retired_ahs))
+		reap_locked(link, budget);
 }
 
 static void reap_timeout(struct timer_list *timer)
@@ -374,7 +394,8 @@ static void reap_timeout(struct timer_list *timer)
 	struct ipoib_tx *tx = &link->tx;
 
 	ipoib_tx_lock(link);
-	if (ipoib_ring_in_flight(&tx->ring) || !list_empty(&tx->retired_ahs)) {
+	if (ipoib_ring_in_flight(&tx->datagram.ring) || !list_empty(&tx->busy) ||
+	    !list_empty(&tx->retired_ahs)) {
 		napi_schedule(&link->napi);
 		reap_soon(tx);
 	}
@@ -400,42 +421,92 @@ void ipoib_tx_stop(struct ipoib_link *link)
 	timer_delete_sync(&link->tx.reap_timer);
 }
 
-/* The ring is stopped, and the card has let go of it. */
+/* The card has let go of the ring. */
+static void empty_ring(struct ipoib_link *link, struct ipoib_sq *sq)
+{
+	release_slots(link, sq, ipoib_ring_in_flight(&sq->ring), 0);
+	list_del_init(&sq->busy);
+	if (sq->full)
+		wake_queue(link, sq);
+}
+
+/* Sending has stopped, and the datagram queue pair is in Reset. */
 void ipoib_tx_empty(struct ipoib_link *link)
 {
 	ipoib_tx_lock(link);
-	release_slots(link, ipoib_ring_in_flight(&link->tx.ring), 0);
+	empty_ring(link, &link->tx.datagram);
 	destroy_unused_ahs(&link->tx);
 	ipoib_tx_unlock(link);
+}
+
+/* Makes all of a ring but its queue pair. */
+int ipoib_sq_create(struct ipoib_link *link, struct ipoib_sq *sq, u32 size)
+{
+	struct ipoib_tx_slot *slots = kvcalloc(size, sizeof(*slots), GFP_KERNEL);
+	struct ib_cq *cq;
+
+	if (!slots)
+		return -ENOMEM;
+	/* After an error every request completes, signalled or not. */
+	cq = ipoib_send_cq_create(link, size);
+	if (IS_ERR(cq)) {
+		kvfree(slots);
+		return PTR_ERR(cq);
+	}
+
+	for (struct ipoib_tx_slot *slot = slots; slot < slots + size; slot++) {
+		slot->ud.wr.sg_list = slot->sge;
+		for (int i = 0; i < ARRAY_SIZE(slot->sge); i++)
+			slot->sge[i].lkey = link->pd->local_dma_lkey;
+	}
+	*sq = (struct ipoib_sq){ .ring.size = size, .slots = slots, .cq = cq };
+	INIT_LIST_HEAD(&sq->busy);
+	return 0;
+}
+
+/* Afterwards nothing is posted to @sq's queue pair, unless a packet is added. */
+void ipoib_sq_leave(struct ipoib_link *link, struct ipoib_sq *sq)
+{
+	ipoib_tx_lock(link);
+	if (link->tx.filling == sq) {
+		ipoib_tx_flush(link);
+		link->tx.filling = &link->tx.datagram;
+	}
+	ipoib_tx_unlock(link);
+}
+
+/* The queue pair is gone. It is harmless if the ring was never made. */
+void ipoib_sq_destroy(struct ipoib_link *link, struct ipoib_sq *sq)
+{
+	if (!sq->cq)
+		return;
+	ipoib_tx_lock(link);
+	empty_ring(link, sq);
+	ipoib_tx_unlock(link);
+	ib_destroy_cq(sq->cq);
+	kvfree(sq->slots);
+	sq->cq = NULL;
 }
 
 int ipoib_tx_init(struct ipoib_link *link, u32 size, u32 max_sge)
 {
 	struct ipoib_tx *tx = &link->tx;
 
-	tx->slots = kvcalloc(size, sizeof(*tx->slots), GFP_KERNEL);
-	if (!tx->slots)
-		return -ENOMEM;
-	for (struct ipoib_tx_slot *slot = tx->slots; slot < tx->slots + size; slot++) {
-		slot->ud.wr.sg_list = slot->sge;
-		for (int i = 0; i < ARRAY_SIZE(slot->sge); i++)
-			slot->sge[i].lkey = link->pd->local_dma_lkey;
-	}
-
-	tx->ring.size = size;
-	tx->max_sge = min_t(u32, max_sge, ARRAY_SIZE(tx->slots->sge));
+	tx->filling = &tx->datagram;
+	tx->max_sge = min_t(u32, max_sge, ARRAY_SIZE(tx->datagram.slots->sge));
 	tx->max_batch = min(IPOIB_DEFAULT_BATCH, size / 2);
 	tx->pace.hold_ns = IPOIB_DEFAULT_HOLD_NS;
 	tx->polling_cpu = -1;
+	INIT_LIST_HEAD(&tx->busy);
 	INIT_LIST_HEAD(&tx->retired_ahs);
 	timer_setup(&tx->reap_timer, reap_timeout, 0);
 	hrtimer_init(&tx->hold_timer, CLOCK_MONOTONIC, HRTIMER_MODE_REL_PINNED_SOFT);
 	tx->hold_timer.function = hold_timeout;
-	return 0;
+	return ipoib_sq_create(link, &tx->datagram, size);
 }
 
 void ipoib_tx_cleanup(struct ipoib_link *link)
 {
 	ipoib_tx_empty(link);
-	kvfree(link->tx.slots);
+	ipoib_sq_destroy(link, &link->tx.datagram);
 }
