@@ -385,8 +385,13 @@ def test_mtu_is_limited(a):
 @pytest.mark.parametrize("command, words", [
     (f"echo fast >{SYS}/mode", "unknown mode"),
     (f"echo yes >{SYS}/umcast", "umcast takes 0 or 1"),
-    (f"echo 0x8001 >{SYS}/create_child", "child interfaces are not supported"),
-    ("ip link add link ib0 name ib0.1 type ipoib pkey 1", "child interfaces are not supported"),
+    (f"echo 0x8000 >{SYS}/create_child", "a P_Key is a number"),
+    (f"echo 0x18001 >{SYS}/create_child", "a P_Key is a number"),
+    (f"echo 0x7fff >{SYS}/create_child", "has an interface already"),
+    (f"echo 0x8001 >{SYS}/delete_child", "no child with P_Key 0x8001"),
+    ("ip link add link ib0 name ib0.0 type ipoib pkey 0", "a P_Key is a number"),
+    ("ip link add link eth0 name ib0.1 type ipoib pkey 1", "a port's own IPoIB interface"),
+    ("ip link set ib0 type ipoib pkey 1", "the P_Key cannot be changed"),
     ("ip link set ib0 mtu 65520", "greater than device maximum"),
     ("ethtool -C ib0 tx-frames 0", "tx-frames must be from 1 to 64"),
     ("ip link add bond9 type bond mode active-backup; trap 'ip link delete bond9' EXIT; "

@@ -67,14 +67,8 @@ static void get_drvinfo(struct net_device *dev, struct ethtool_drvinfo *info)
 
 static int get_link_ksettings(struct net_device *dev, struct ethtool_link_ksettings *settings)
 {
-	struct ipoib_link *link = netdev_priv(dev);
-	int width;
-	u16 speed;
-
-	spin_lock(&link->report_lock);
-	speed = link->report.attr.active_speed;
-	width = ib_width_enum_to_int(link->report.attr.active_width);
-	spin_unlock(&link->report_lock);
+	struct linof_port_state port = ipoib_link_port(netdev_priv(dev));
+	int width = ib_width_enum_to_int(port.attr.active_width);
 
 	settings->base.port = PORT_OTHER;
 	settings->base.autoneg = AUTONEG_ENABLE;
@@ -85,7 +79,7 @@ static int get_link_ksettings(struct net_device *dev, struct ethtool_link_ksetti
 
 	settings->base.duplex = DUPLEX_FULL;
 	for (int i = 0; i < ARRAY_SIZE(lanes); i++)
-		if (lanes[i].speed == speed)
+		if (lanes[i].speed == port.attr.active_speed)
 			settings->base.speed = lanes[i].rate * width;
 	return 0;
 }

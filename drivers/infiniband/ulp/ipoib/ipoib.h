@@ -4,6 +4,7 @@
  *
  * Locks, outermost first:
  *   RTNL             the link's state, identity and broadcast membership
+ *   family.mutex     the list of a port's interfaces, which RTNL guards as well
  *   dests.mutex      adopting, serving and removing destinations
  *   conns.mutex      serving and removing connections
  *   address lock     the stack's multicast list
@@ -196,6 +197,18 @@ struct ipoib_conns {
 	unsigned long swept_at;
 };
 
+/* A link's place among the interfaces of its port. */
+struct ipoib_family {
+	struct ipoib_link *parent;	/* the parent's is itself */
+	bool by_sysfs;			/* create_child made it */
+	struct list_head entry;
+	struct mutex mutex;		/* the parent's guards @members */
+	struct list_head members;	/* the parent's: itself, then its children */
+};
+
+#define ipoib_for_each_member(link, parent) \
+	list_for_each_entry(link, &(parent)->family.members, family.entry)
+
 /**
  * struct ipoib_link - an interface: one partition on one port
  * @dev: The interface, whose private area this is.
@@ -204,6 +217,7 @@ struct ipoib_conns {
  * @port_mtu: The longest packet that the port can ever receive.
  * @gid: The port's GID. Like @pkey, constant from JOINING on.
  * @pkey: The partition, with the full-member bit.
+ * @pkey_index: Its place in the port's table, which tells full from limited.
  * @broadcast: The broadcast group's record. Constant while RUNNING, like @mtu.
  * @mtu: Its MTU, which includes struct ipoib_encap.
  * @pd: The protection domain.
@@ -225,13 +239,15 @@ struct ipoib_conns {
  * @stats: The poll's counters.
  * @state: Changed only by link.c.
  * @facts: What @state follows.
+ * @excluded: The log has been told that the port is not in the partition.
  * @join: The membership from which @broadcast comes.
  * @repairs: How often the queue pair was restarted after a fault.
  * @repaired_at: When it last was.
  * @wanted_mtu: The administrator's limit for the interface's MTU.
  * @umcast: Leave groups that user space has joined to user space.
+ * @family: Its parent and its children.
  * @report_lock: Guards @report.
- * @report: The latest news of the port.
+ * @report: The latest news of the port. Only the parent has it.
  * @events: Bits of &enum ipoib_event.
  * @wq: Runs @work.
  * @work: The worker.
@@ -243,6 +259,7 @@ struct ipoib_link {
 	u32 port_mtu;
 	union ib_gid gid;
 	u16 pkey;
+	u16 pkey_index;
 	struct ib_sa_mcmember_rec broadcast;
 	u32 mtu;
 
@@ -267,17 +284,29 @@ struct ipoib_link {
 
 	enum ipoib_state state;
 	struct ipoib_facts facts;
+	bool excluded;
 	struct ipoib_join join;
 	unsigned long repairs;
 	unsigned long repaired_at;
 	unsigned int wanted_mtu;
 	bool umcast;
+	struct ipoib_family family;
 	spinlock_t report_lock;	/* @report */
 	struct linof_port_state report;
 	unsigned long events;
 	struct workqueue_struct *wq;
 	struct delayed_work work;
 };
+
+static inline bool ipoib_is_child(const struct ipoib_link *link)
+{
+	return link->family.parent != link;
+}
+
+static inline bool ipoib_pkey_is_valid(u16 pkey)
+{
+	return pkey & ~IPOIB_PKEY_FULL_MEMBER;
+}
 
 static inline struct netdev_queue *ipoib_txq(const struct ipoib_link *link)
 {
@@ -302,20 +331,35 @@ static inline void ipoib_assert_tx_locked(struct ipoib_link *link)
 #define ipoib_warn(link, fmt, ...) \
 	net_warn_ratelimited("%s: " fmt, netdev_name((link)->dev), ##__VA_ARGS__)
 
+/* main.c */
+extern int ipoib_send_queue_size, ipoib_recv_queue_size;
+
 /* netdev.c */
 void ipoib_netdev_setup(struct net_device *dev);
-struct ipoib_link *ipoib_netdev_create(const struct linof_port_state *port, u32 send_size,
-				       u32 recv_size);
-void ipoib_netdev_destroy(struct ipoib_link *link);
+struct ipoib_link *ipoib_netdev_create(const struct linof_port_state *port);
+int ipoib_netdev_register_child(struct net_device *dev, struct ipoib_link *parent, u16 pkey);
+
+/* family.c */
+void ipoib_family_init(struct ipoib_link *link, struct ipoib_link *parent);
+void ipoib_family_join(struct ipoib_link *link);
+void ipoib_family_leave(struct ipoib_link *link);
+void ipoib_family_port_changed(struct ipoib_link *parent, const struct linof_port_state *port,
+			       unsigned int changes);
+void ipoib_family_destroy(struct ipoib_link *parent);
+struct net_device *ipoib_family_find(struct ipoib_link *parent, u16 pkey, const union ib_gid *gid,
+				     const struct sockaddr *addr);
+void ipoib_children_follow(struct ipoib_link *parent, bool up);
+int ipoib_child_create(struct ipoib_link *parent, u16 pkey);
+int ipoib_child_delete(struct ipoib_link *parent, u16 pkey);
 
 /* link.c */
-int ipoib_link_init(struct ipoib_link *link, const struct linof_port_state *port);
+int ipoib_link_init(struct ipoib_link *link, const struct linof_port_state *port, u16 pkey);
+struct linof_port_state ipoib_link_port(struct ipoib_link *link);
 void ipoib_link_cleanup(struct ipoib_link *link);
 void ipoib_link_write_addresses(struct ipoib_link *link);
 void ipoib_link_open(struct ipoib_link *link);
 void ipoib_link_close(struct ipoib_link *link);
-void ipoib_link_port_changed(struct ipoib_link *link, const struct linof_port_state *port,
-			     unsigned int changes);
+void ipoib_link_port_changed(struct ipoib_link *link, unsigned int changes);
 void ipoib_link_raise(struct ipoib_link *link, enum ipoib_event event);
 void ipoib_link_repair(struct ipoib_link *link);
 void ipoib_link_fault(struct ipoib_link *link, const char *what, const char *why);
@@ -436,6 +480,6 @@ extern struct notifier_block ipoib_upper_notifier;
 extern const struct attribute_group ipoib_sysfs_group;
 
 #define IPOIB_NO_CONNECTED_MODE	"connected mode needs an adapter with shared receive queues"
-#define IPOIB_NO_CHILDREN	"P_Key child interfaces are not supported"
+#define IPOIB_BAD_PKEY		"a P_Key is a number from 0x0001 to 0xffff, other than 0x8000"
 
 #endif

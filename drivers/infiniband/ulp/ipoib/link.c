@@ -37,13 +37,20 @@ void ipoib_link_fault(struct ipoib_link *link, const char *what, const char *why
 	ipoib_link_repair(link);
 }
 
-void ipoib_link_port_changed(struct ipoib_link *link, const struct linof_port_state *port,
-			     unsigned int changes)
+/* The latest news of the port. */
+struct linof_port_state ipoib_link_port(struct ipoib_link *link)
 {
-	spin_lock(&link->report_lock);
-	link->report = *port;
-	spin_unlock(&link->report_lock);
+	struct ipoib_link *parent = link->family.parent;
+	struct linof_port_state port;
 
+	spin_lock(&parent->report_lock);
+	port = parent->report;
+	spin_unlock(&parent->report_lock);
+	return port;
+}
+
+void ipoib_link_port_changed(struct ipoib_link *link, unsigned int changes)
+{
 	/* ib_core tells each membership itself when it has to be made again. */
 	if (changes & (LINOF_PORT_LID | LINOF_PORT_SM | LINOF_PORT_REREGISTER))
 		ipoib_paths_doubt(link);
@@ -109,7 +116,7 @@ void ipoib_link_write_addresses(struct ipoib_link *link)
 	dev_addr_set(link->dev, (const u8 *)&own);
 }
 
-/* The interface follows the first entry of the P_Key table, whatever it holds. */
+/* A parent follows the first entry of the P_Key table, whatever it holds. */
 static u16 read_pkey(struct ipoib_link *link)
 {
 	u16 pkey;
@@ -190,21 +197,35 @@ static void change_identity(struct ipoib_link *link, const union ib_gid *gid, u1
 	call_netdevice_notifiers(NETDEV_CHANGEADDR, link->dev);
 }
 
+/* The subnet manager may put a child's partition anywhere in the table, or take it out. */
+static bool follow_partition(struct ipoib_link *link)
+{
+	u16 index;
+
+	if (ib_find_cached_pkey(link->device, link->port_num, link->pkey, &index))
+		return false;
+	if (index != link->pkey_index)
+		link->facts.outdated = true;
+	link->pkey_index = index;
+	return true;
+}
+
 static void follow_port(struct ipoib_link *link)
 {
-	u16 pkey = read_pkey(link);
-	union ib_gid gid;
-	bool active, named;
+	u16 pkey = ipoib_is_child(link) ? link->pkey : read_pkey(link);
+	struct linof_port_state port = ipoib_link_port(link);
+	bool named = port.gid.global.interface_id && ipoib_pkey_is_valid(pkey);
+	bool member = !ipoib_is_child(link) || follow_partition(link);
+	bool excluded = link->facts.open && port.active && !member;
 
-	spin_lock(&link->report_lock);
-	active = link->report.active;
-	gid = link->report.gid;
-	spin_unlock(&link->report_lock);
+	if (excluded && !link->excluded)
+		ipoib_warn(link, "the port is not in partition 0x%04x; the carrier is off until the subnet manager adds it\n",
+			   pkey);
+	link->excluded = excluded;
 
-	named = gid.global.interface_id && pkey != IPOIB_PKEY_FULL_MEMBER;
-	if (named && (pkey != link->pkey || !ipoib_gid_equal(&gid, &link->gid)))
-		change_identity(link, &gid, pkey);
-	link->facts.port_ready = active && named;
+	if (named && (pkey != link->pkey || !ipoib_gid_equal(&port.gid, &link->gid)))
+		change_identity(link, &port.gid, pkey);
+	link->facts.port_ready = port.active && named && member;
 	settle(link);
 }
 
@@ -309,7 +330,8 @@ void ipoib_link_close(struct ipoib_link *link)
 	settle(link);
 }
 
-int ipoib_link_init(struct ipoib_link *link, const struct linof_port_state *port)
+/* @pkey is a child's. */
+int ipoib_link_init(struct ipoib_link *link, const struct linof_port_state *port, u16 pkey)
 {
 	int err;
 
@@ -320,10 +342,11 @@ int ipoib_link_init(struct ipoib_link *link, const struct linof_port_state *port
 	if ((int)link->port_mtu < 0)
 		return -EPROTO;
 	link->mtu = link->port_mtu;
-	link->wanted_mtu = UINT_MAX;
+	/* `ip link add` may have set one. */
+	link->wanted_mtu = link->dev->mtu ?: UINT_MAX;
 	link->repaired_at = jiffies - IPOIB_REPAIR_INTERVAL;
 	link->gid = port->gid;
-	link->pkey = read_pkey(link);
+	link->pkey = ipoib_is_child(link) ? pkey | IPOIB_PKEY_FULL_MEMBER : read_pkey(link);
 	spin_lock_init(&link->report_lock);
 	ipoib_join_init(&link->join, link, IPOIB_EVENT_LINK);
 	INIT_DELAYED_WORK(&link->work, link_work);

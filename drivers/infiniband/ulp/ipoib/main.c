@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-/* The module: one interface for each InfiniBand port. */
+/* The module: one parent interface for each InfiniBand port. */
 #include <linux/log2.h>
 #include <linux/module.h>
 
@@ -8,15 +8,15 @@
 #define IPOIB_MIN_RING	16
 #define IPOIB_MAX_RING	8192
 
-static int send_queue_size = 128;
-module_param(send_queue_size, int, 0444);
+int ipoib_send_queue_size = 128;
+module_param_named(send_queue_size, ipoib_send_queue_size, int, 0444);
 MODULE_PARM_DESC(send_queue_size, "Slots in each send ring (a power of two, 16 to 8192)");
 
-static int recv_queue_size = 256;
-module_param(recv_queue_size, int, 0444);
+int ipoib_recv_queue_size = 256;
+module_param_named(recv_queue_size, ipoib_recv_queue_size, int, 0444);
 MODULE_PARM_DESC(recv_queue_size, "Slots in each receive ring (a power of two, 16 to 8192)");
 
-/* The data for a device is an array of links, indexed by port number. */
+/* The data for a device is an array of parents, indexed by port number. */
 static void *add_device(struct ib_device *device)
 {
 	struct ipoib_link **links = kcalloc(rdma_end_port(device) + 1, sizeof(*links), GFP_KERNEL);
@@ -31,13 +31,13 @@ static void remove_device(struct ib_device *device, void *data)
 
 	rdma_for_each_port(device, port_num)
 		if (links[port_num])
-			ipoib_netdev_destroy(links[port_num]);
+			ipoib_family_destroy(links[port_num]);
 	kfree(links);
 }
 
 static void add_port(struct ipoib_link **links, const struct linof_port_state *port)
 {
-	struct ipoib_link *link = ipoib_netdev_create(port, send_queue_size, recv_queue_size);
+	struct ipoib_link *link = ipoib_netdev_create(port);
 
 	if (IS_ERR(link)) {
 		ibdev_warn(port->device, "cannot make an IPoIB interface for port %u: %pe\n",
@@ -53,43 +53,20 @@ static void port_changed(void *data, const struct linof_port_state *port, unsign
 	struct ipoib_link **links = data;
 
 	if (links[port->port_num])
-		ipoib_link_port_changed(links[port->port_num], port, changes);
+		ipoib_family_port_changed(links[port->port_num], port, changes);
 	else if (rdma_protocol_ib(port->device, port->port_num))
 		add_port(links, port);
 }
 
-/*
- * Tells rdma_cm which interface a connection request is for. A port has one,
- * so the IP address, which rdma_cm checks anyway, is not needed to choose.
- */
 static struct net_device *find_netdev(struct ib_device *device, u32 port_num, u16 pkey,
 				      const union ib_gid *gid, const struct sockaddr *addr,
 				      void *data)
 {
-	struct ipoib_link **links = data, *link;
-	struct net_device *dev;
-	bool match;
-
+	struct ipoib_link **links = data;
 	/* Pairs with add_port(). */
-	link = smp_load_acquire(&links[port_num]);
-	if (!link)
-		return NULL;
+	struct ipoib_link *parent = smp_load_acquire(&links[port_num]);
 
-	ipoib_tx_lock(link);
-	match = link->pkey == (pkey | IPOIB_PKEY_FULL_MEMBER) &&
-		(!gid || ipoib_gid_equal(gid, &link->gid));
-	ipoib_tx_unlock(link);
-	if (!match)
-		return NULL;
-
-	/* The addresses of an enslaved interface are its master's, except in a VRF. */
-	rcu_read_lock();
-	dev = netdev_master_upper_dev_get_rcu(link->dev);
-	if (!dev || netif_is_l3_master(dev))
-		dev = link->dev;
-	dev_hold(dev);
-	rcu_read_unlock();
-	return dev;
+	return parent ? ipoib_family_find(parent, pkey, gid, addr) : NULL;
 }
 
 static const struct linof_pnp_ops ipoib_pnp_ops = {
@@ -115,8 +92,8 @@ static int __init ipoib_init(void)
 {
 	int err;
 
-	fit_ring_size("send_queue_size", &send_queue_size);
-	fit_ring_size("recv_queue_size", &recv_queue_size);
+	fit_ring_size("send_queue_size", &ipoib_send_queue_size);
+	fit_ring_size("recv_queue_size", &ipoib_recv_queue_size);
 
 	err = register_netdevice_notifier(&ipoib_upper_notifier);
 	if (err)

@@ -4,16 +4,74 @@
 
 #include "ipoib.h"
 
+static netdev_features_t offloads(const struct ipoib_link *link)
+{
+	const struct ib_device_attr *attrs = &link->device->attrs;
+	netdev_features_t features = link->tx.max_sge > 1 ? NETIF_F_SG : 0;
+
+	if (!(attrs->device_cap_flags & IB_DEVICE_UD_IP_CSUM))
+		return features;
+	features |= NETIF_F_IP_CSUM | NETIF_F_RXCSUM;
+	if (attrs->kernel_cap_flags & IBK_UD_TSO)
+		features |= NETIF_F_TSO;
+	return features;
+}
+
+static void describe_port(struct ipoib_link *link)
+{
+	struct net_device *dev = link->dev;
+
+	SET_NETDEV_DEV(dev, link->device->dev.parent);
+	dev->dev_port = link->port_num - 1;
+	/* Older udev rules and ibdev2netdev look for the port here. */
+	dev->dev_id = dev->dev_port;
+	dev->max_mtu = link->port_mtu - sizeof(struct ipoib_encap);
+	dev->mtu = ipoib_link_mtu(link);
+	dev->hw_features = offloads(link);
+	dev->features |= dev->hw_features;
+	ipoib_link_write_addresses(link);
+	netif_carrier_off(dev);
+}
+
+static int ipoib_ndo_init(struct net_device *dev)
+{
+	struct ipoib_link *link = netdev_priv(dev);
+	int err = ipoib_qp_create(link, ipoib_send_queue_size, ipoib_recv_queue_size);
+
+	if (!err)
+		describe_port(link);
+	return err;
+}
+
+/*
+ * The link is closed, so the worker leaves the queue pair alone. All that is
+ * held on the adapter goes here, under RTNL, where its removal can wait for it.
+ */
+static void ipoib_ndo_uninit(struct net_device *dev)
+{
+	ipoib_family_leave(netdev_priv(dev));
+	ipoib_qp_destroy(netdev_priv(dev));
+}
+
 static int ipoib_open(struct net_device *dev)
 {
 	ipoib_link_open(netdev_priv(dev));
+	ipoib_children_follow(netdev_priv(dev), true);
 	return 0;
 }
 
 static int ipoib_stop(struct net_device *dev)
 {
+	ipoib_children_follow(netdev_priv(dev), false);
 	ipoib_link_close(netdev_priv(dev));
 	return 0;
+}
+
+static int ipoib_get_iflink(const struct net_device *dev)
+{
+	const struct ipoib_link *link = netdev_priv(dev);
+
+	return READ_ONCE(link->family.parent->dev->ifindex);
 }
 
 static int ipoib_change_mtu(struct net_device *dev, int mtu)
@@ -60,6 +118,8 @@ static void ipoib_get_stats64(struct net_device *dev, struct rtnl_link_stats64 *
 }
 
 static const struct net_device_ops ipoib_netdev_ops = {
+	.ndo_init = ipoib_ndo_init,
+	.ndo_uninit = ipoib_ndo_uninit,
 	.ndo_open = ipoib_open,
 	.ndo_stop = ipoib_stop,
 	.ndo_start_xmit = ipoib_xmit,
@@ -68,6 +128,7 @@ static const struct net_device_ops ipoib_netdev_ops = {
 	.ndo_fix_features = ipoib_fix_features,
 	.ndo_tx_timeout = ipoib_tx_timeout,
 	.ndo_get_stats64 = ipoib_get_stats64,
+	.ndo_get_iflink = ipoib_get_iflink,
 };
 
 void ipoib_netdev_setup(struct net_device *dev)
@@ -84,44 +145,56 @@ void ipoib_netdev_setup(struct net_device *dev)
 	dev->flags = IFF_BROADCAST | IFF_MULTICAST;
 	dev->priv_flags |= IFF_DISABLE_NETPOLL;
 	dev->features = NETIF_F_HIGHDMA | NETIF_F_VLAN_CHALLENGED;
-	/* Left at zero here, it would mean that the interface has no queue at all. */
-	dev->tx_queue_len = 256;
+	dev->tx_queue_len = max(256, 2 * ipoib_send_queue_size);
+	dev->min_mtu = ETH_MIN_MTU;
 	dev->watchdog_timeo = 10 * HZ;
 }
 
-static netdev_features_t offloads(const struct ipoib_link *link)
+/* Runs without RTNL, and after the last source of events has gone. */
+static void destruct(struct net_device *dev)
 {
-	const struct ib_device_attr *attrs = &link->device->attrs;
-	netdev_features_t features = link->tx.max_sge > 1 ? NETIF_F_SG : 0;
+	struct ipoib_link *link = netdev_priv(dev);
 
-	if (!(attrs->device_cap_flags & IB_DEVICE_UD_IP_CSUM))
-		return features;
-	features |= NETIF_F_IP_CSUM | NETIF_F_RXCSUM;
-	if (attrs->kernel_cap_flags & IBK_UD_TSO)
-		features |= NETIF_F_TSO;
-	return features;
+	ipoib_link_cleanup(link);
+	if (ipoib_is_child(link))
+		dev_put(link->family.parent->dev);
 }
 
-static void describe_port(struct ipoib_link *link)
+/* After a failure the caller frees @dev. After success, unregistering does. */
+static int register_link(struct net_device *dev, struct ipoib_link *parent,
+			 const struct linof_port_state *port, u16 pkey)
 {
-	struct net_device *dev = link->dev;
+	struct ipoib_link *link = netdev_priv(dev);
+	int err;
 
-	SET_NETDEV_DEV(dev, link->device->dev.parent);
-	dev->dev_port = link->port_num - 1;
-	/* Older udev rules and ibdev2netdev look for the port here. */
-	dev->dev_id = dev->dev_port;
-	dev->min_mtu = ETH_MIN_MTU;
-	dev->max_mtu = ipoib_link_mtu(link);
-	dev->mtu = dev->max_mtu;
-	dev->tx_queue_len = max(dev->tx_queue_len, 2 * link->tx.datagram.ring.size);
-	dev->hw_features = offloads(link);
-	dev->features |= dev->hw_features;
-	ipoib_link_write_addresses(link);
-	netif_carrier_off(dev);
+	link->dev = dev;
+	ipoib_family_init(link, parent);
+	err = netif_set_real_num_tx_queues(dev, 1) ?: ipoib_link_init(link, port, pkey);
+	if (err)
+		return err;
+	err = register_netdevice(dev);
+	if (err) {
+		/* Neither open nor in the family, it has given the worker no need of RTNL. */
+		ipoib_link_cleanup(link);
+		return err;
+	}
+
+	if (ipoib_is_child(link))
+		dev_hold(parent->dev);
+	dev->priv_destructor = destruct;
+	dev->needs_free_netdev = true;
+	ipoib_family_join(link);
+	return 0;
 }
 
-struct ipoib_link *ipoib_netdev_create(const struct linof_port_state *port, u32 send_size,
-				       u32 recv_size)
+int ipoib_netdev_register_child(struct net_device *dev, struct ipoib_link *parent, u16 pkey)
+{
+	struct linof_port_state port = ipoib_link_port(parent);
+
+	return register_link(dev, parent, &port, pkey);
+}
+
+struct ipoib_link *ipoib_netdev_create(const struct linof_port_state *port)
 {
 	struct ipoib_link *link;
 	struct net_device *dev;
@@ -131,37 +204,11 @@ struct ipoib_link *ipoib_netdev_create(const struct linof_port_state *port, u32 
 	if (!dev)
 		return ERR_PTR(-ENOMEM);
 	link = netdev_priv(dev);
-	link->dev = dev;
 
-	err = ipoib_link_init(link, port);
+	rtnl_lock();
+	err = register_link(dev, link, port, 0);
 	if (err)
-		goto free_dev;
-	err = ipoib_qp_create(link, send_size, recv_size);
-	if (err)
-		goto cleanup_link;
-	describe_port(link);
-	err = register_netdev(dev);
-	if (err)
-		goto destroy_qp;
-	return link;
-
-destroy_qp:
-	ipoib_qp_destroy(link);
-cleanup_link:
-	ipoib_link_cleanup(link);
-free_dev:
-	free_netdev(dev);
-	return ERR_PTR(err);
-}
-
-/*
- * Unregistering closes the link, after which the worker leaves the queue pair
- * alone. The queue pair is the last source of events, so the worker goes last.
- */
-void ipoib_netdev_destroy(struct ipoib_link *link)
-{
-	unregister_netdev(link->dev);
-	ipoib_qp_destroy(link);
-	ipoib_link_cleanup(link);
-	free_netdev(link->dev);
+		free_netdev(dev);
+	rtnl_unlock();
+	return err ? ERR_PTR(err) : link;
 }

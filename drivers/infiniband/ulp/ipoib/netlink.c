@@ -32,7 +32,7 @@ static int change_link(struct net_device *dev, struct nlattr *tb[], struct nlatt
 		return 0;
 	if (data[IFLA_IPOIB_PKEY] &&
 	    (nla_get_u16(data[IFLA_IPOIB_PKEY]) | IPOIB_PKEY_FULL_MEMBER) != link->pkey) {
-		NL_SET_ERR_MSG_MOD(extack, "the P_Key is the port's first; set it in the subnet manager");
+		NL_SET_ERR_MSG_MOD(extack, "the P_Key cannot be changed; add a child that has the other");
 		return -EOPNOTSUPP;
 	}
 	if (data[IFLA_IPOIB_MODE] &&
@@ -45,17 +45,64 @@ static int change_link(struct net_device *dev, struct nlattr *tb[], struct nlatt
 	return 0;
 }
 
+static struct ipoib_link *find_parent(struct net *net, struct nlattr *index)
+{
+	struct net_device *dev = index ? __dev_get_by_index(net, nla_get_u32(index)) : NULL;
+
+	if (!dev || dev->rtnl_link_ops != &ipoib_link_ops || ipoib_is_child(netdev_priv(dev)))
+		return NULL;
+	return netdev_priv(dev);
+}
+
+static int refuse(struct netlink_ext_ack *extack, const char *why)
+{
+	NL_SET_ERR_MSG_FMT_MOD(extack, "%s", why);
+	return -EINVAL;
+}
+
 static int new_link(struct net *net, struct net_device *dev, struct nlattr *tb[],
 		    struct nlattr *data[], struct netlink_ext_ack *extack)
 {
-	NL_SET_ERR_MSG_MOD(extack, IPOIB_NO_CHILDREN);
-	return -EOPNOTSUPP;
+	struct ipoib_link *parent = find_parent(net, tb[IFLA_LINK]), *link = netdev_priv(dev);
+	u16 pkey;
+	int err;
+
+	if (!parent)
+		return refuse(extack, "`link` must name a port's own IPoIB interface");
+	pkey = data && data[IFLA_IPOIB_PKEY] ? nla_get_u16(data[IFLA_IPOIB_PKEY]) : parent->pkey;
+	if (!ipoib_pkey_is_valid(pkey))
+		return refuse(extack, IPOIB_BAD_PKEY);
+	if (tb[IFLA_ADDRESS] || tb[IFLA_BROADCAST])
+		return refuse(extack, "a child's addresses come from its port and its P_Key");
+
+	err = ipoib_netdev_register_child(dev, parent, pkey);
+	if (err)
+		return err;
+	err = change_link(dev, tb, data, extack);
+	if (err) {
+		unregister_netdevice(dev);
+		return err;
+	}
+	/* Connected mode has lifted the limit that came with the request. */
+	if (tb[IFLA_MTU] && link->connected)
+		dev_set_mtu(dev, min(nla_get_u32(tb[IFLA_MTU]), dev->max_mtu));
+	return 0;
 }
 
-/* Without this, the core would unregister the interface. It cannot fail. */
+/* It cannot fail, so for a parent it can only say so. */
 static void delete_link(struct net_device *dev, struct list_head *head)
 {
-	netdev_info(dev, "not deleted: the interface lasts as long as its port\n");
+	if (ipoib_is_child(netdev_priv(dev)))
+		unregister_netdevice_queue(dev, head);
+	else
+		netdev_info(dev, "not deleted: the interface lasts as long as its port\n");
+}
+
+static struct net *parent_net(const struct net_device *dev)
+{
+	const struct ipoib_link *link = netdev_priv(dev);
+
+	return dev_net(link->family.parent->dev);
 }
 
 struct rtnl_link_ops ipoib_link_ops __read_mostly = {
@@ -69,6 +116,7 @@ struct rtnl_link_ops ipoib_link_ops __read_mostly = {
 	.dellink = delete_link,
 	.get_size = info_size,
 	.fill_info = fill_info,
+	.get_link_net = parent_net,
 	.netns_refund = true,
 };
 

@@ -79,7 +79,7 @@ static int move(struct ipoib_link *link, enum ib_qp_state state, int mask)
 	struct ib_qp_attr attr = {
 		.qp_state = state,
 		.port_num = link->port_num,
-		.pkey_index = 0,
+		.pkey_index = link->pkey_index,
 		.qkey = be32_to_cpu(link->broadcast.qkey),
 	};
 

@@ -22,7 +22,7 @@ enum ipoib_state {
 /**
  * struct ipoib_facts - what decides the state
  * @open: The administrator wants the interface up.
- * @port_ready: The port is Active and has a GID and a P_Key.
+ * @port_ready: The port is Active and has a GID and the link's P_Key.
  * @joined: The broadcast group's parameters are known. They stay known while
  *	the subnet manager is merely away.
  * @outdated: What was built since WAITING no longer fits the port or the

@@ -96,19 +96,40 @@ static ssize_t umcast_store(struct device *device, struct device_attribute *attr
 }
 static DEVICE_ATTR_RW(umcast);
 
+static ssize_t change_children(struct device *device, struct device_attribute *attr,
+			       int (*act)(struct ipoib_link *link, u16 value), const char *buf,
+			       size_t count)
+{
+	char word[16], extra;
+	u16 pkey;
+
+	if (!ns_capable(dev_net(to_net_dev(device))->user_ns, CAP_NET_ADMIN))
+		return -EPERM;
+	if (sscanf(buf, "%15s %c", word, &extra) != 1 || kstrtou16(word, 0, &pkey) ||
+	    !ipoib_pkey_is_valid(pkey))
+		return refuse(device, -EINVAL, IPOIB_BAD_PKEY);
+	return under_rtnl(device, attr, act, pkey) ?: count;
+}
+
 static ssize_t create_child_store(struct device *device, struct device_attribute *attr,
 				  const char *buf, size_t count)
 {
-	return refuse(device, -EOPNOTSUPP, IPOIB_NO_CHILDREN);
+	return change_children(device, attr, ipoib_child_create, buf, count);
 }
 static DEVICE_ATTR_WO(create_child);
 
 static ssize_t delete_child_store(struct device *device, struct device_attribute *attr,
 				  const char *buf, size_t count)
 {
-	return refuse(device, -ENODEV, IPOIB_NO_CHILDREN);
+	return change_children(device, attr, ipoib_child_delete, buf, count);
 }
 static DEVICE_ATTR_WO(delete_child);
+
+static ssize_t parent_show(struct device *device, struct device_attribute *attr, char *buf)
+{
+	return sysfs_emit(buf, "%s\n", to_link(device)->family.parent->dev->name);
+}
+static DEVICE_ATTR_RO(parent);
 
 static struct attribute *files[] = {
 	&dev_attr_pkey.attr,
@@ -116,9 +137,20 @@ static struct attribute *files[] = {
 	&dev_attr_umcast.attr,
 	&dev_attr_create_child.attr,
 	&dev_attr_delete_child.attr,
+	&dev_attr_parent.attr,
 	NULL
 };
 
+static umode_t file_mode(struct kobject *kobj, struct attribute *file, int index)
+{
+	bool child = ipoib_is_child(to_link(kobj_to_dev(kobj)));
+
+	if (file == &dev_attr_create_child.attr || file == &dev_attr_delete_child.attr)
+		return child ? 0 : file->mode;
+	return file != &dev_attr_parent.attr || child ? file->mode : 0;
+}
+
 const struct attribute_group ipoib_sysfs_group = {
 	.attrs = files,
+	.is_visible = file_mode,
 };
