@@ -79,11 +79,11 @@ def hears_group(receiver, sender, group):
           sender, f"UDP4-SENDTO:{group}:5002,ip-multicast-if={sender.ip}")
 
 
-def membership(lab, group):
-    """A shell condition for node b: the SA lists a's port in the IPv4 group."""
+def membership(lab, group, node=None):
+    """A shell condition for node b: the SA lists port 1 of `node`, or a, in the IPv4 group."""
     mgid = "ff12:401b:ffff::{:x}:{:x}".format((group[0] & 15) << 8 | group[1],
                                               group[2] << 8 | group[3])
-    gid = lab["a"].out("cat /sys/class/infiniband/*/ports/1/gids/0")
+    gid = (node or lab["a"]).out("cat /sys/class/infiniband/*/ports/1/gids/0")
     return f"saquery --smkey 1 --mgid {mgid} --gid {gid} MCMR | grep JoinState"
 
 
@@ -94,6 +94,19 @@ def silent_opensm(node):
 def stop_opensm(node):
     node.run("pid=$(cat /run/opensm.pid); kill $pid; "
              "while grep -qs '^State:.[^Z]' /proc/$pid/status; do sleep 0.1; done")
+
+
+def change_every_lid(lab):
+    b = lab["b"]
+    old = lab.fabric.ports()
+    stop_opensm(b)
+    guids = [guid.replace(":", "") for node in lab.nodes for guid in node.port_guids()]
+    first = max(int(lid, 0) for _, lid in old.values()) + 1
+    table = "".join(f"0x{guid} {lid:#06x} {lid:#06x}\n\n" for lid, guid in enumerate(guids, first))
+    b.run("cat >/var/cache/opensm/guid2lid && start-opensm", stdin=table.encode())
+    lab.wait_for("new LIDs", lambda: all(lab.fabric.ports()[port][1] != old[port][1]
+                                         for port in (f"{node.name}:1" for node in lab.nodes)))
+    lab.wait_active()
 
 
 @contextlib.contextmanager
@@ -323,15 +336,7 @@ def test_the_queue_pair_restarts_without_a_subnet_manager(lab, a, b):
 @MIXED
 def test_every_lid_changes(lab, a, b):
     reach(a, b)
-    old = lab.fabric.ports()
-    stop_opensm(b)
-    guids = [guid.replace(":", "") for guid in a.port_guids() + b.port_guids()]
-    first = max(int(lid, 0) for _, lid in old.values()) + 1
-    table = "".join(f"0x{guid} {lid:#06x} {lid:#06x}\n\n" for lid, guid in enumerate(guids, first))
-    b.run("cat >/var/cache/opensm/guid2lid && start-opensm", stdin=table.encode())
-    lab.wait_for("new LIDs", lambda: all(lab.fabric.ports()[port][1] != old[port][1]
-                                         for port in ("a:1", "b:1")))
-    lab.wait_active()
+    change_every_lid(lab)
     reach(a, b)
 
 
@@ -394,8 +399,7 @@ def test_mtu_is_limited(a):
     ("ip link set ib0 type ipoib pkey 1", "the P_Key cannot be changed"),
     ("ip link set ib0 mtu 65520", "greater than device maximum"),
     ("ethtool -C ib0 tx-frames 0", "tx-frames must be from 1 to 64"),
-    ("ip link add bond9 type bond mode active-backup; trap 'ip link delete bond9' EXIT; "
-     "ip link set ib1 master bond9", "bonding is not supported"),
+    ("ethtool -G ib0 rx 512", "exceeds maximum"),
 ])
 def test_refusals_come_in_words(a, command, words):
     logged = a.mark_log()

@@ -115,10 +115,30 @@ static void get_ringparam(struct net_device *dev, struct ethtool_ringparam *ring
 {
 	struct ipoib_link *link = netdev_priv(dev);
 
-	rings->rx_pending = link->rx.size;
-	rings->rx_max_pending = link->rx.size;
-	rings->tx_pending = link->tx.datagram.ring.size;
-	rings->tx_max_pending = link->tx.datagram.ring.size;
+	rings->rx_pending = link->wanted_rings.recv;
+	rings->rx_max_pending = link->max_rings.recv;
+	rings->tx_pending = link->wanted_rings.send;
+	rings->tx_max_pending = link->max_rings.send;
+}
+
+static u32 fit_ring(u32 size)
+{
+	return roundup_pow_of_two(max(size, IPOIB_MIN_RING));
+}
+
+/* The core has checked the upper limits. */
+static int set_ringparam(struct net_device *dev, struct ethtool_ringparam *rings,
+			 struct kernel_ethtool_ringparam *more, struct netlink_ext_ack *extack)
+{
+	struct ipoib_link *link = netdev_priv(dev);
+
+	link->wanted_rings.send = min(fit_ring(rings->tx_pending), link->max_rings.send);
+	link->wanted_rings.recv = min(fit_ring(rings->rx_pending), link->max_rings.recv);
+	ipoib_tx_lock(link);
+	link->tx.max_batch = min(link->tx.max_batch, link->wanted_rings.send / 2);
+	ipoib_tx_unlock(link);
+	ipoib_link_repair(link);
+	return 0;
 }
 
 static int get_coalesce(struct net_device *dev, struct ethtool_coalesce *coalesce,
@@ -166,9 +186,9 @@ static int set_coalesce(struct net_device *dev, struct ethtool_coalesce *coalesc
 		NL_SET_ERR_MSG_FMT_MOD(extack, "tx-usecs may be at most %d", IPOIB_MAX_HOLD_USECS);
 		return -EINVAL;
 	}
-	if (!batch || batch > link->tx.datagram.ring.size / 2) {
+	if (!batch || batch > link->wanted_rings.send / 2) {
 		NL_SET_ERR_MSG_FMT_MOD(extack, "tx-frames must be from 1 to %u, half the send ring",
-				       link->tx.datagram.ring.size / 2);
+				       link->wanted_rings.send / 2);
 		return -EINVAL;
 	}
 	err = moderate_receives(link, coalesce->rx_coalesce_usecs,
@@ -203,6 +223,7 @@ const struct ethtool_ops ipoib_ethtool_ops = {
 	.get_strings = get_strings,
 	.get_ethtool_stats = get_ethtool_stats,
 	.get_ringparam = get_ringparam,
+	.set_ringparam = set_ringparam,
 	.get_coalesce = get_coalesce,
 	.set_coalesce = set_coalesce,
 	.reset = reset_queues,

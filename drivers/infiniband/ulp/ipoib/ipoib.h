@@ -34,6 +34,9 @@
 /* As a delay: there is nothing to come back for. */
 #define IPOIB_NEVER	MAX_JIFFY_OFFSET
 
+#define IPOIB_MIN_RING	16
+#define IPOIB_MAX_RING	8192
+
 /* A request for a datagram names its own buffer and the spill buffer. */
 #define IPOIB_RX_SGES	2
 
@@ -145,6 +148,7 @@ struct ipoib_join {
 	int news;			/* from ib_core's callback to the worker */
 	unsigned int failures;		/* in a row */
 	unsigned int refusals;		/* those of them that were the SA's word */
+	const char *told;		/* the cause that the log has been given */
 	unsigned long retry_at;
 };
 
@@ -197,6 +201,11 @@ struct ipoib_conns {
 	unsigned long swept_at;
 };
 
+struct ipoib_ring_sizes {
+	u32 send;
+	u32 recv;
+};
+
 /* A link's place among the interfaces of its port. */
 struct ipoib_family {
 	struct ipoib_link *parent;	/* the parent's is itself */
@@ -244,6 +253,8 @@ struct ipoib_family {
  * @repairs: How often the queue pair was restarted after a fault.
  * @repaired_at: When it last was.
  * @wanted_mtu: The administrator's limit for the interface's MTU.
+ * @max_rings: The sizes for which @qp was made.
+ * @wanted_rings: Those that the rings take when @qp next starts. Under RTNL.
  * @umcast: Leave groups that user space has joined to user space.
  * @family: Its parent and its children.
  * @report_lock: Guards @report.
@@ -289,6 +300,8 @@ struct ipoib_link {
 	unsigned long repairs;
 	unsigned long repaired_at;
 	unsigned int wanted_mtu;
+	struct ipoib_ring_sizes max_rings;
+	struct ipoib_ring_sizes wanted_rings;
 	bool umcast;
 	struct ipoib_family family;
 	spinlock_t report_lock;	/* @report */
@@ -476,7 +489,6 @@ void ipoib_join_leave(struct ipoib_join *join);
 /* ethtool.c, netlink.c, sysfs.c */
 extern const struct ethtool_ops ipoib_ethtool_ops;
 extern struct rtnl_link_ops ipoib_link_ops;
-extern struct notifier_block ipoib_upper_notifier;
 extern const struct attribute_group ipoib_sysfs_group;
 
 #define IPOIB_NO_CONNECTED_MODE	"connected mode needs an adapter with shared receive queues"

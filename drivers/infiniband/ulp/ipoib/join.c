@@ -53,11 +53,15 @@ void ipoib_join_leave(struct ipoib_join *join)
 	drop_member(join);
 	join->failures = 0;
 	join->refusals = 0;
+	join->told = NULL;
 }
 
 static void tell(struct ipoib_join *join, const union ib_gid *mgid, const char *why)
 {
-	ipoib_warn(join->link, "cannot use multicast group %pI6c: %s; still trying\n", mgid, why);
+	if (why != join->told)
+		ipoib_warn(join->link, "cannot use multicast group %pI6c: %s; still trying\n", mgid,
+			   why);
+	join->told = why;
 }
 
 /* Gives the membership up, to be tried again after a pause. */

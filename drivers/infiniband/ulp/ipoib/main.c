@@ -5,9 +5,6 @@
 
 #include "ipoib.h"
 
-#define IPOIB_MIN_RING	16
-#define IPOIB_MAX_RING	8192
-
 int ipoib_send_queue_size = 128;
 module_param_named(send_queue_size, ipoib_send_queue_size, int, 0444);
 MODULE_PARM_DESC(send_queue_size, "Slots in each send ring (a power of two, 16 to 8192)");
@@ -95,12 +92,9 @@ static int __init ipoib_init(void)
 	fit_ring_size("send_queue_size", &ipoib_send_queue_size);
 	fit_ring_size("recv_queue_size", &ipoib_recv_queue_size);
 
-	err = register_netdevice_notifier(&ipoib_upper_notifier);
-	if (err)
-		return err;
 	err = rtnl_link_register(&ipoib_link_ops);
 	if (err)
-		goto unregister_notifier;
+		return err;
 	ib_sa_register_client(&ipoib_sa_client);
 	err = linof_pnp_subscribe(&ipoib_subscriber);
 	if (err)
@@ -110,8 +104,6 @@ static int __init ipoib_init(void)
 unregister_client:
 	ib_sa_unregister_client(&ipoib_sa_client);
 	rtnl_link_unregister(&ipoib_link_ops);
-unregister_notifier:
-	unregister_netdevice_notifier(&ipoib_upper_notifier);
 	return err;
 }
 module_init(ipoib_init);
@@ -121,7 +113,6 @@ static void __exit ipoib_exit(void)
 	linof_pnp_unsubscribe(&ipoib_subscriber);
 	ib_sa_unregister_client(&ipoib_sa_client);
 	rtnl_link_unregister(&ipoib_link_ops);
-	unregister_netdevice_notifier(&ipoib_upper_notifier);
 }
 module_exit(ipoib_exit);
 

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-/* What `ip link` sees: the link kind "ipoib", and what may be stacked on it. */
+/* What `ip link` sees: the link kind "ipoib". */
 #include "ipoib.h"
 
 static const struct nla_policy attributes[IFLA_IPOIB_MAX + 1] = {
@@ -118,21 +118,4 @@ struct rtnl_link_ops ipoib_link_ops __read_mostly = {
 	.fill_info = fill_info,
 	.get_link_net = parent_net,
 	.netns_refund = true,
-};
-
-static int refuse_bonding(struct notifier_block *block, unsigned long event, void *data)
-{
-	struct netdev_notifier_changeupper_info *change = data;
-
-	if (event != NETDEV_PRECHANGEUPPER || change->info.dev->rtnl_link_ops != &ipoib_link_ops ||
-	    !change->linking || !netif_is_lag_master(change->upper_dev))
-		return NOTIFY_DONE;
-
-	NL_SET_ERR_MSG_MOD(change->info.extack, "bonding is not supported");
-	netdev_warn(change->info.dev, "bonding is not supported\n");
-	return notifier_from_errno(-EOPNOTSUPP);
-}
-
-struct notifier_block ipoib_upper_notifier = {
-	.notifier_call = refuse_bonding,
 };

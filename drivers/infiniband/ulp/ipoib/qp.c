@@ -94,6 +94,12 @@ int ipoib_qp_start(struct ipoib_link *link)
 	if (err)
 		return err;
 
+	/* The rings are empty, and so may change in size. */
+	ipoib_tx_lock(link);
+	link->tx.datagram.ring.size = link->wanted_rings.send;
+	ipoib_tx_unlock(link);
+	link->rx.size = link->wanted_rings.recv;
+
 	err = move(link, IB_QPS_INIT, IB_QP_PORT | IB_QP_PKEY_INDEX | IB_QP_QKEY) ?:
 	      ipoib_rx_fill(link) ?:
 	      move(link, IB_QPS_RTR, 0) ?:
@@ -196,13 +202,15 @@ int ipoib_qp_create(struct ipoib_link *link, u32 send_size, u32 recv_size)
 	u32 limit = rounddown_pow_of_two(link->device->attrs.max_qp_wr);
 	int err;
 
+	link->max_rings = (struct ipoib_ring_sizes){ min(send_size, limit), min(recv_size, limit) };
+	link->wanted_rings = link->max_rings;
 	link->pd = ib_alloc_pd(link->device, 0);
 	if (IS_ERR(link->pd))
 		return PTR_ERR(link->pd);
-	err = ipoib_tx_init(link, min(send_size, limit), link->device->attrs.max_send_sge);
+	err = ipoib_tx_init(link, link->max_rings.send, link->device->attrs.max_send_sge);
 	if (err)
 		goto free_pd;
-	err = ipoib_rx_init(link, min(recv_size, limit));
+	err = ipoib_rx_init(link, link->max_rings.recv);
 	if (err)
 		goto cleanup_tx;
 	err = create_queues(link);
