@@ -32,6 +32,8 @@ static const struct {
 	COUNTER("tx_oversize", tx.stats.oversize),
 	COUNTER("connections_made", tx.stats.connections_made),
 	COUNTER("connection_failures", tx.stats.connection_failures),
+	COUNTER("tx_dhcp_rewritten", dhcp.requests),
+	COUNTER("rx_dhcp_rewritten", dhcp.replies),
 };
 
 #define STANDARD(member) { #member, offsetof(struct rtnl_link_stats64, member) }

@@ -17,11 +17,25 @@ void ipoib_family_init(struct ipoib_link *link, struct ipoib_link *parent)
 	INIT_LIST_HEAD(&link->family.members);
 }
 
+static bool rank_is_taken(struct ipoib_link *child)
+{
+	struct ipoib_link *link;
+
+	ipoib_for_each_member(link, child->family.parent)
+		if (ipoib_is_child(link) && link->pkey == child->pkey &&
+		    link->family.rank == child->family.rank)
+			return true;
+	return false;
+}
+
 void ipoib_family_join(struct ipoib_link *link)
 {
 	struct ipoib_family *family = &link->family.parent->family;
 
 	ASSERT_RTNL();
+	/* The lowest, so that a child that is made again gets the same. */
+	while (rank_is_taken(link) && link->family.rank < U16_MAX)
+		link->family.rank++;
 	guard(mutex)(&family->mutex);
 	list_add_tail(&link->family.entry, &family->members);
 }

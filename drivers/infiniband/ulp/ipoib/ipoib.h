@@ -26,6 +26,7 @@
 #include <linof/pnp.h>
 #include <linof/sa.h>
 
+#include "dhcp_wire.h"
 #include "header.h"
 #include "pace.h"
 #include "ring.h"
@@ -201,6 +202,15 @@ struct ipoib_conns {
 	unsigned long swept_at;
 };
 
+/* Under the transmit lock. */
+struct ipoib_dhcp {
+	struct ipoib_dhcp_original originals[8];	/* of the latest transactions */
+	u32 count;
+	u32 next;
+	unsigned long requests;
+	unsigned long replies;
+};
+
 struct ipoib_ring_sizes {
 	u32 send;
 	u32 recv;
@@ -210,6 +220,7 @@ struct ipoib_ring_sizes {
 struct ipoib_family {
 	struct ipoib_link *parent;	/* the parent's is itself */
 	bool by_sysfs;			/* create_child made it */
+	u16 rank;			/* among the children that share its P_Key */
 	struct list_head entry;
 	struct mutex mutex;		/* the parent's guards @members */
 	struct list_head members;	/* the parent's: itself, then its children */
@@ -234,6 +245,7 @@ struct ipoib_family {
  * @recv_cq: For both receive rings. Armed whenever the poll rests.
  * @recv_cq_fired: Its event came, so it needs arming again.
  * @connected: The mode. Changed under RTNL and the transmit lock.
+ * @dhcp_rewrite: The switch for dhcp.c.
  * @tx: The send rings.
  * @dests: Paths and groups.
  * @conns: Connections.
@@ -256,6 +268,7 @@ struct ipoib_family {
  * @max_rings: The sizes for which @qp was made.
  * @wanted_rings: Those that the rings take when @qp next starts. Under RTNL.
  * @umcast: Leave groups that user space has joined to user space.
+ * @dhcp: What dhcp.c remembers.
  * @family: Its parent and its children.
  * @report_lock: Guards @report.
  * @report: The latest news of the port. Only the parent has it.
@@ -279,6 +292,7 @@ struct ipoib_link {
 	struct ib_cq *recv_cq;
 	int recv_cq_fired;
 	bool connected;
+	bool dhcp_rewrite;
 
 	struct ipoib_tx tx ____cacheline_aligned_in_smp;
 	struct ipoib_dests dests;
@@ -303,6 +317,7 @@ struct ipoib_link {
 	struct ipoib_ring_sizes max_rings;
 	struct ipoib_ring_sizes wanted_rings;
 	bool umcast;
+	struct ipoib_dhcp dhcp;
 	struct ipoib_family family;
 	spinlock_t report_lock;	/* @report */
 	struct linof_port_state report;
@@ -457,6 +472,11 @@ void ipoib_conn_received(const struct ib_wc *wc);
 /* oversize.c */
 void ipoib_oversize(struct ipoib_link *link, struct sk_buff *skb, u32 mtu);
 void ipoib_oversize_work(struct ipoib_link *link);
+
+/* dhcp.c */
+struct ipoib_dhcp_id ipoib_dhcp_id(const struct ipoib_link *link);
+struct sk_buff *ipoib_dhcp_outgoing(struct ipoib_link *link, struct sk_buff *skb);
+void ipoib_dhcp_incoming(struct ipoib_link *link, struct sk_buff *skb);
 
 /* path.c */
 struct ipoib_dest *ipoib_path_alloc(void);

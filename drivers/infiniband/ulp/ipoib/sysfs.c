@@ -96,6 +96,29 @@ static ssize_t umcast_store(struct device *device, struct device_attribute *attr
 }
 static DEVICE_ATTR_RW(umcast);
 
+static ssize_t dhcp_rewrite_show(struct device *device, struct device_attribute *attr, char *buf)
+{
+	return sysfs_emit(buf, "%d\n", READ_ONCE(to_link(device)->dhcp_rewrite));
+}
+
+static ssize_t dhcp_rewrite_store(struct device *device, struct device_attribute *attr,
+				  const char *buf, size_t count)
+{
+	if (!says(buf, "0") && !says(buf, "1"))
+		return refuse(device, -EINVAL, "dhcp_rewrite takes 0 or 1");
+	WRITE_ONCE(to_link(device)->dhcp_rewrite, says(buf, "1"));
+	return count;
+}
+static DEVICE_ATTR_RW(dhcp_rewrite);
+
+static ssize_t dhcp_client_id_show(struct device *device, struct device_attribute *attr, char *buf)
+{
+	struct ipoib_dhcp_id id = ipoib_dhcp_id(to_link(device));
+
+	return sysfs_emit(buf, "%*phC\n", (int)sizeof(id), &id);
+}
+static DEVICE_ATTR_RO(dhcp_client_id);
+
 static ssize_t change_children(struct device *device, struct device_attribute *attr,
 			       int (*act)(struct ipoib_link *link, u16 value), const char *buf,
 			       size_t count)
@@ -135,6 +158,8 @@ static struct attribute *files[] = {
 	&dev_attr_pkey.attr,
 	&dev_attr_mode.attr,
 	&dev_attr_umcast.attr,
+	&dev_attr_dhcp_rewrite.attr,
+	&dev_attr_dhcp_client_id.attr,
 	&dev_attr_create_child.attr,
 	&dev_attr_delete_child.attr,
 	&dev_attr_parent.attr,

@@ -248,10 +248,12 @@ netdev_tx_t ipoib_xmit(struct sk_buff *skb, struct net_device *dev)
 		return NETDEV_TX_BUSY;
 	}
 
-	if (likely(header_is_valid(skb)))
-		ipoib_dest_send(link, skb);
-	else
+	if (unlikely(!header_is_valid(skb)))
 		ipoib_tx_drop(skb, &tx->stats.invalid);
+	else if (unlikely(READ_ONCE(link->dhcp_rewrite)))
+		ipoib_dest_send(link, ipoib_dhcp_outgoing(link, skb));
+	else
+		ipoib_dest_send(link, skb);
 
 	/* Also after a drop, which may have been the end of a burst. */
 	if (!keep_holding(tx, large))
