@@ -177,7 +177,7 @@ def test_small_rings_outlast_many_connections(lab, name):
     load(a, b)
 
 
-@everywhere("debug")
+@everywhere()
 def test_unload_under_connected_traffic(lab, name):
     a, b = lab[name], lab["b"]
     with connected(b):
