@@ -7,13 +7,22 @@ from pathlib import Path
 
 from lab.report import LabError
 
-from . import measure, report, rows
+from . import iwarp, measure, report, rows, sdp
+
+# The rows that share a lab, and what measures them in it.
+LABS = [
+    *(([row for row in rows.ROWS if row.card == card], measure.measure)
+      for card in dict.fromkeys(row.card for row in rows.ROWS)),
+    (sdp.ROWS, sdp.measure),
+    (iwarp.ROWS, iwarp.measure),
+]
+ALL_ROWS = [row for offered, _ in LABS for row in offered]
 
 
 def _arguments() -> argparse.Namespace:
     parser = argparse.ArgumentParser(
         prog="bench", description=__doc__,
-        epilog="The rows are " + ", ".join(row.name for row in rows.ROWS) + ".")
+        epilog="The rows are " + ", ".join(row.name for row in ALL_ROWS) + ".")
     parser.add_argument("rows", nargs="*", metavar="ROW",
                         help="a row's name, or its beginning (default: all rows)")
     parser.add_argument("--rounds", type=int, default=3, help="(default: %(default)s)")
@@ -29,14 +38,14 @@ def _arguments() -> argparse.Namespace:
 
 def main() -> None:
     arguments = _arguments()
-    chosen = rows.select(arguments.rows)
+    chosen = rows.select(arguments.rows, ALL_ROWS)
     outcomes = []
     conditions: dict[str, object] = {"rounds": arguments.rounds}
-    for card in dict.fromkeys(row.card for row in chosen):
-        on_card = [row for row in chosen if row.card == card]
-        with measure.running(on_card) as bench:
-            outcomes += [bench.measure(row, arguments.rounds) for row in on_card]
-            conditions.update(bench.conditions())
+    for offered, run in LABS:
+        if wanted := [row for row in offered if row in chosen]:
+            more, noted = run(wanted, arguments.rounds)
+            outcomes += more
+            conditions.update(noted)
     print(report.as_text(outcomes, conditions))
     arguments.json.write_text(json.dumps(report.as_json(outcomes, conditions), indent=1) + "\n")
 

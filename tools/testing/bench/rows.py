@@ -41,6 +41,7 @@ class Row:
     doorbells: DoorbellGoal | None = None
     baseline: Baseline | None = None
     card: str = "connectx"
+    limit: float = 1       # the goal for guest instructions, LinOF over in-tree
 
     @property
     def rival(self) -> str:
@@ -106,11 +107,11 @@ ROWS += _MEMFREE + [replace(row, name=row.name.replace("srp", "srp-pooled"),
                     for row in _MEMFREE if "srp-4k" in row.name]
 
 
-def select(words: Sequence[str]) -> list[Row]:
+def select(words: Sequence[str], among: Sequence[Row] = ROWS) -> list[Row]:
     """The rows whose names begin with any of the words; all of them for no words."""
     prefixes = tuple(part for word in words for part in word.lower().replace(",", " ").split())
     for prefix in prefixes:
-        if not any(row.name.startswith(prefix) for row in ROWS):
+        if not any(row.name.startswith(prefix) for row in among):
             raise LabError(f"no row's name begins with {prefix!r}; the rows are " +
-                           ", ".join(row.name for row in ROWS))
-    return [row for row in ROWS if row.name.startswith(prefixes or "")]
+                           ", ".join(row.name for row in among))
+    return [row for row in among if row.name.startswith(prefixes or "")]

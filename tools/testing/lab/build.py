@@ -12,7 +12,7 @@ from .report import step
 
 MAKE = ["make", "-s", f"-j{os.cpu_count()}"]
 
-MODULE_SOURCES = ["Kbuild", "drivers", "include", "tools/testing/modules"]
+MODULE_SOURCES = ["Kbuild", "drivers", "include", "net", "tools/testing/modules"]
 BUILD_PRODUCTS = ["*.o", "*.ko", "*.mod", "*.mod.c", ".*.cmd", "modules.order", "Module.symvers"]
 
 # One name for the modules' folder lets all checkouts share the compiler's cache.
@@ -39,6 +39,11 @@ def programs() -> Path:
     _make_folder("building the test programs", "tools/testing/programs", PROGRAMS)
     _make_folder("building the users' programs", "tools", PROGRAMS, "WERROR=-Werror")
     return PROGRAMS
+
+
+def product_kbuilds() -> list[Path]:
+    """The Kbuild file of each module that is installed."""
+    return sorted([*CHECKOUT.glob("drivers/infiniband/*/*/Kbuild"), *CHECKOUT.glob("net/*/Kbuild")])
 
 
 def _module_folder(kernel: Kernel) -> Path:

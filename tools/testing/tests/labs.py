@@ -6,6 +6,7 @@ INTREE = pytest.mark.lab("a=connectx:intree b=connectx:intree")
 MIXED = pytest.mark.lab("a=connectx:linof b=connectx:intree")
 DEBUG = pytest.mark.lab("a=connectx:linof:debug b=connectx:intree")
 ALONE = pytest.mark.lab("a=connectx:linof", bare=True)
+PAIR = pytest.mark.lab("a=connectx:linof b=connectx:linof")  # for slow tests only
 # Our stack on a Tavor (a) and on a mem-free card (c), beside an in-tree peer (b).
 INFINIHOST = pytest.mark.lab("a=infinihost:linof c=infinihost3-ex:linof b=infinihost3-lx:intree")
 # The next three are for slow tests only.

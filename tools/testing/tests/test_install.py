@@ -5,7 +5,7 @@ import re
 import pytest
 
 import demo
-from lab.cache import CHECKOUT
+from lab.build import product_kbuilds
 
 REPLACED = "ib_cm ib_ipoib ib_mthca ib_srp"
 
@@ -14,10 +14,10 @@ REPLACED = "ib_cm ib_ipoib ib_mthca ib_srp"
 def test_main_job_and_then_dkms_remove(lab):
     a, b = lab["a"], lab["b"]
     demo.main_job(lab)
-    a.run("modprobe ib_mthca")
+    a.run("modprobe -a ib_mthca ib_sdp rdmap")
 
     ours = {re.search(r"^obj-m\s*\+=\s*(\w+)", kbuild.read_text(), re.M)[1]
-            for kbuild in CHECKOUT.glob("drivers/infiniband/*/*/Kbuild")}
+            for kbuild in product_kbuilds()}
     assert set(re.findall(r"^(\w+) .*\(OE?\)$", a.out("cat /proc/modules"), re.M)) == ours
     assert "(O" not in b.out("cat /proc/modules")
 
