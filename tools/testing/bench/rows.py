@@ -60,6 +60,11 @@ def _connected(load: str) -> str:
     return f"netload {load} {CONNECTED_NET}.$(echo {{other}} | cut -d. -f4) {{count}}"
 
 
+def _with_dhcp_switch(on: int) -> str:
+    switch = "/sys/class/net/ib0/dhcp_rewrite"
+    return f"echo {on} >{switch} && netload packets {{other}} {{count}} && echo 0 >{switch}"
+
+
 def _maps(method: str, batch: int) -> str:
     return (f"modprobe map_probe && cd /sys/module && echo {int(method != 'request')} "
             ">ib_fmr_pool/parameters/prefer_fmr && "
@@ -85,6 +90,8 @@ ROWS = [
     Row("ipoib-connected-send", "MiB", 64, _connected("stream")),
     Row("ipoib-connected-receive", "MiB", 64, _connected("stream"), on_peer=True),
     Row("ipoib-connected-round-trip", "round trip", 2000, _connected("echo")),
+    Row("ipoib-dhcp-switch", "packet", 20000, _with_dhcp_switch(1),
+        baseline=Baseline("switch off", _with_dhcp_switch(0), 1.01)),
     Row("srp-4k-depth-1", "I/O", 2000, _reads("randread", 4, 1)),
     Row("srp-4k-depth-32", "I/O", 5000, _reads("randread", 4, 32), doorbells=PER_IO),
     Row("srp-1m-stream", "I/O", 512, _reads("read", 1024, 8), doorbells=PER_IO),

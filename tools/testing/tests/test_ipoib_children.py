@@ -3,7 +3,10 @@
 import contextlib
 import json
 
+import pytest
+
 from ipoib_rig import carrier, everywhere
+from labs import INFINIHOST, PAIR
 from test_ipoib import SYS, copy_by_tcp, load, partitions, ping, setting
 
 NET = "10.6.1"
@@ -61,8 +64,11 @@ def test_children_look_like_the_in_tree_ones(lab, name):
             ip -d -j link show ib0.8006
             ip -d -j link show blue
             echo 0x8006 >{SYS}/delete_child
+            echo 0x7fff >{SYS}/create_child
+            [ -e {SYS}.7fff ]
+            echo 0xffff >{SYS}/delete_child
             ip link delete blue""").splitlines()
-        node.until(f"[ ! -e {SYS}.8006 ]")
+        node.until(f"[ ! -e {SYS}.8006 ] && [ ! -e {SYS}.7fff ]")
         links = [json.loads(text)[0] for text in (by_sysfs, by_netlink)]
         return files, [[link[key] for key in ("link", "linkinfo", "broadcast")] for link in links]
 
@@ -154,6 +160,31 @@ def test_a_limited_member_reaches_only_full_ones(lab, name):
         assert a.run(f"ping -c2 -i0.2 -W1 {theirs}", check=False).status == 1
         memberships("full", "limited")
         a.until(f"ping -c1 -W1 -M do -s 9000 {theirs}")
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("other", [pytest.param("c", marks=INFINIHOST),
+                                   pytest.param("b", marks=PAIR)])
+def test_sdp_reaches_a_container_in_another_partition(lab, other):
+    a, c = lab["a"], lab[other]
+    with contextlib.ExitStack() as stack:
+        for node in a, c:
+            stack.enter_context(setting(node, "modprobe ib_sdp",
+                                        "until rmmod ib_sdp; do sleep 0.1; done"))
+        stack.enter_context(partitions(lab, DEFAULT + "blue=1,ipoib:ALL=full;\n"))
+        stack.enter_context(child(a, "blue", "pkey 1"))
+        inside = stack.enter_context(container(c, "box", f"{NET}.9", "pkey 1"))
+        ours = start(a, "blue")
+        a.until(f"ping -c1 -W1 {NET}.9")
+        for server, on_server, client, on_client, ip in [(c, inside, a, "", f"{NET}.9"),
+                                                         (a, "", c, inside, ours)]:
+            with server.start(f"exec {on_server} sdpconnect server"):
+                server.until(f"{on_server} grep LISTEN /proc/net/sdp")
+                said = client.out(f"{on_client} sdpconnect client -n 2 {ip}")
+                assert said.startswith("SDP: ") and ", verified" in said
+                # The server is in its own namespace only.
+                if on_server:
+                    assert a.run(f"sdpconnect client -n 1 {c.ip}", check=False).status == 1
 
 
 @everywhere()

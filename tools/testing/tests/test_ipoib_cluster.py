@@ -7,8 +7,7 @@ import time
 
 import pytest
 
-from ipoib_rig import carrier, connected, everywhere
-from labs import MIXED
+from ipoib_rig import address, carrier, connected, everywhere
 from test_ipoib import (CARRIER, SYS, change_every_lid, copy_by_tcp, counters, growth, hears_group,
                         load, membership, partitions, reach, send_udp, setting, stop_opensm)
 from test_ipoib_children import rdma_cm_connects
@@ -73,10 +72,9 @@ def test_connections_follow_new_lids(lab, name):
             a.until(f"ping -c1 -W1 -M do -s 30000 {b.ip}")
 
 
-@MIXED
-@pytest.mark.slow
-def test_a_failed_join_is_told_once(lab):
-    a, b = lab["a"], lab["b"]
+@everywhere()
+def test_a_failed_join_is_told_once(lab, name):
+    a, b = lab[name], lab["b"]
     logged = a.mark_log()
     b.run(": >/var/log/opensm.log")
     with partitions(lab, "Default=0x7fff,ipoib:ALL=full;\nblue=1:ALL=full;\n"), \
@@ -135,6 +133,10 @@ def test_a_bond_outlives_either_cable(lab, name, mode):
         a.run("touch /tmp/enough")
         gap = float(gaps.wait().stdout)
     rdma_cm_connects(a, b, a.ip)
+    if mode == "connected":
+        a.run(f"ip neighbour replace {b.ip} lladdr 00{address(b)[2:]} dev bond0")
+        a.until(f"ping -c1 -W1 -M dont -s 9000 {b.ip}")
+        assert " mtu 2044" in a.out(f"ip route get {b.ip}")
     a.run("rm /tmp/enough && ip link delete bond0 && rmmod ib_ipoib")
     load(a, b)
     print(f"the longest gap was {gap:.2f} s")
@@ -191,6 +193,12 @@ def test_ethtool_shows_the_link_and_resizes_the_rings(lab, name):
     assert re.search(r"Speed: [1-9]\d*Mb/s\s+Duplex: Full.*Link detected: yes", shown, re.S)
     assert re.search(r"firmware-version: \d+\.\d+\.\d+.*bus-info: 0000:", shown, re.S)
 
+    assert list(counters(a))[:8] == list(counters(b))
+    with setting(a, "ethtool -C ib0 rx-usecs 5 rx-frames 3",
+                 "ethtool -C ib0 rx-usecs 0 rx-frames 0"):
+        assert re.search(r"rx-usecs:\s+5\s+rx-frames:\s+3", a.out("ethtool -c ib0"))
+    a.run("cd /sys/module/ib_ipoib/parameters && echo 0 >debug_level")
+
     repairs = counters(a)["qp_repairs"]
     with setting(a, "ethtool -G ib0 rx 20 tx 1",
                  "ethtool -G ib0 rx 256 tx 128 && ethtool -C ib0 tx-frames 16"):
@@ -206,6 +214,20 @@ def test_ethtool_shows_the_link_and_resizes_the_rings(lab, name):
         assert grown["tx_ring_full"] > 0 and grown["tx_dropped"] == 0
     lab.wait_for("the restart", lambda: counters(a)["qp_repairs"] > repairs + 1)
     reach(a, b)
+
+
+@everywhere()
+def test_a_sender_joins_only_to_send_and_tcpdump_sees_it(lab, name):
+    a, b = lab[name], lab["b"]
+    group = f"239.1.3.{a.number}"
+    with a.start(f"tcpdump -ni ib0 -c1 udp and host {group}") as job:
+        def seen():
+            hears_group(b, a, group)
+            return a.run("pidof tcpdump", check=False).status
+
+        lab.wait_for("tcpdump", seen)
+        assert re.search(rf"{a.ip}\.\d+ > {group}\.5002: UDP, length 6", job.wait().stdout)
+    assert b.out(membership(lab, (239, 1, 3, a.number), a)).endswith("0x8")
 
 
 @everywhere()

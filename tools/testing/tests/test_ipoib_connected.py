@@ -158,6 +158,32 @@ def test_a_peer_that_restarts_is_connected_again(lab, name):
 
 
 @everywhere()
+def test_a_dead_peer_does_not_hold_up_the_others(lab, name):
+    a, b = lab[name], lab["b"]
+    dead = "192.0.2.99"
+    # The peer is the node's own second port.
+    with connected(a), setting(a, f"""set -e
+            ip netns add dead && ip link add link ib1 name dead netns dead type ipoib
+            ip link set ib1 up
+            ip -n dead address add {dead}/24 dev dead && ip -n dead link set dead up""",
+                               "ip -n dead link delete dead; ip netns delete dead; "
+                               "ip link set ib1 down"):
+        a.until(f"ping -c1 -W1 {LONGEST} {dead}")
+        reach_by_connection(a, b)
+        with growth(lambda: counters(a)) as grown, \
+                a.start(f"while :; do {send_udp(dead, 10000, 3000)}; done"):
+            so_far = counters(a)["tx_connected_packets"]
+            lab.wait_for("the flood", lambda: counters(a)["tx_connected_packets"] > so_far + 200)
+            so_far = counters(a)["tx_stalled"]
+            lab.fabric.link(f"{name}:2", "down")
+            lab.wait_for("the stall", lambda: counters(a)["tx_stalled"] > so_far)
+            ping(a, b.ip, LONGEST)
+        lab.fabric.link(f"{name}:2", "up")
+        lab.wait_active()
+    assert grown["qp_repairs"] == 0
+
+
+@everywhere()
 def test_small_rings_outlast_many_connections(lab, name):
     """Each connection ends with packets on their way, none of which may cost the ring a slot."""
     a, b = lab[name], lab["b"]

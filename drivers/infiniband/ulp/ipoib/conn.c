@@ -9,7 +9,6 @@
  */
 #include <linux/module.h>
 #include <linux/rhashtable.h>
-#include <linux/sched/mm.h>
 
 #include "conn.h"
 
@@ -135,20 +134,24 @@ static struct ipoib_conn *find_or_start(struct ipoib_dest *dest, u32 qpn)
 	struct ipoib_addr __aligned(4) peer;
 	struct sa_path_rec *path = ipoib_path_record(dest);
 	struct rhashtable *table = &dest->link->conns.table;
+	unsigned int failures = 0;
 	struct ipoib_conn *conn;
 
 	peer = ipoib_addr_make(qpn, &dest->gid);
 	conn = rhashtable_lookup_fast(table, &peer, table_params);
 	if (likely(conn && !outdated(conn, path)))
 		return conn;
-	if (conn)
+	if (conn) {
+		failures = conn->state == IPOIB_CONN_RESTING ? conn->failures + 1 : 0;
 		drop(conn);
+	}
 
 	conn = ipoib_conn_alloc(dest->link, false, GFP_ATOMIC);
 	if (!conn)
 		return NULL;
 	conn->peer = peer;
 	conn->path = *path;
+	conn->failures = failures;
 	if (rhashtable_insert_fast(table, &conn->node, table_params)) {
 		free_conn(conn);
 		return NULL;
@@ -271,7 +274,8 @@ static void settle(struct ipoib_conn *conn)
 		if (err) {
 			ipoib_warn(conn->link, "cannot set up a connection with %pI6c: %pe\n",
 				   &conn->path.dgid, ERR_PTR(err));
-			ipoib_conn_note(conn, IPOIB_CONN_FAILED | IPOIB_CONN_REFUSED);
+			ipoib_conn_note(conn, ipoib_conn_keeps_failing(conn) ?
+					IPOIB_CONN_FAILED | IPOIB_CONN_REFUSED : IPOIB_CONN_FAILED);
 		}
 		publish(conn, next, err);
 		if (next == IPOIB_CONN_DRAINING)
@@ -338,7 +342,7 @@ static void age(struct ipoib_conn *conn)
 	idle = READ_ONCE(conn->idle) + 1;
 	WRITE_ONCE(conn->idle, idle);
 	if (idle > (passive ? IPOIB_PASSIVE_SWEEPS : IPOIB_IDLE_SWEEPS) &&
-	    READ_ONCE(connection_idle_secs))
+	    (READ_ONCE(connection_idle_secs) || conn->state == IPOIB_CONN_RESTING))
 		drop(conn);
 	ipoib_tx_unlock(conn->link);
 
@@ -372,21 +376,17 @@ unsigned long ipoib_conns_work(struct ipoib_link *link)
 {
 	struct ipoib_conns *conns = &link->conns;
 	struct ipoib_conn *conn;
-	unsigned int flags;
 
 	guard(mutex)(&conns->mutex);
 	if (!conns->listener)
 		return IPOIB_NEVER;
 
-	/* Memory may be reclaimed over the connection that is being made. */
-	flags = memalloc_noio_save();
 	/* A few at a time, so that a flood of requests holds up nothing else. */
 	for (int i = 0; i < NAPI_POLL_WEIGHT && (conn = take_news(conns)); i++)
 		settle(conn);
 	if (!list_empty(&conns->news))
 		ipoib_link_raise(link, IPOIB_EVENT_CONNS);
 	ipoib_oversize_work(link);
-	memalloc_noio_restore(flags);
 
 	drain(link);
 	return sweep(conns);

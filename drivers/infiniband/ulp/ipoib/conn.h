@@ -17,6 +17,7 @@
  * @mtu: The longest packet that both ends take, with struct ipoib_encap.
  * @idle: Sweeps since the last packet. A lost update moves its end by a sweep.
  * @retry_at: When RESTING may end.
+ * @failures: How many attempts to reach @peer failed just before this one.
  * @sq: The queue pair, with a send ring if we asked.
  * @backlog: Packets that wait for OPEN. Under the transmit lock.
  * @path: The path on which we asked.
@@ -34,6 +35,7 @@ struct ipoib_conn {
 	u32 mtu;
 	unsigned int idle;
 	unsigned long retry_at;
+	unsigned int failures;
 	struct ipoib_sq sq;
 	struct sk_buff_head backlog;
 	struct sa_path_rec path;
@@ -47,6 +49,11 @@ struct ipoib_conn {
 static inline bool ipoib_conn_is(const struct ipoib_conn *conn, unsigned int facts)
 {
 	return READ_ONCE(conn->facts) & facts;
+}
+
+static inline bool ipoib_conn_keeps_failing(const struct ipoib_conn *conn)
+{
+	return conn->failures >= 2;
 }
 
 /* conn.c */

@@ -300,6 +300,8 @@ void ipoib_dests_close(struct ipoib_link *link)
 	guard(mutex)(&link->dests.mutex);
 	linof_sa_unwatch(&link->dests.watcher);
 	set_open(link, false);
+	/* First, as the rest is slow with many peers. Only the mutex's holder turns it on. */
+	netif_carrier_off(link->dev);
 
 	netif_addr_lock_bh(link->dev);
 	__dev_mc_unsync(link->dev, NULL);

@@ -3,9 +3,6 @@
  * DHCP for clients that know only Ethernet, on interfaces whose switch is on.
  * Whatever goes wrong here, the packet goes on as it came.
  */
-#include <linux/ip.h>
-#include <linux/udp.h>
-
 #include "ipoib.h"
 
 /*
@@ -27,21 +24,6 @@ static struct ipoib_dhcp_self self_of(const struct ipoib_link *link)
 	return self;
 }
 
-/* A glance that turns other traffic away. The IP header is at @offset. */
-static bool is_udp_to(const struct sk_buff *skb, u32 offset, u16 port)
-{
-	const struct udphdr *udp;
-	const struct iphdr *ip;
-	struct udphdr udp_copy;
-	struct iphdr ip_copy;
-
-	ip = skb_header_pointer(skb, offset, sizeof(ip_copy), &ip_copy);
-	if (!ip || ip->protocol != IPPROTO_UDP)
-		return false;
-	udp = skb_header_pointer(skb, offset + ip->ihl * 4, sizeof(udp_copy), &udp_copy);
-	return udp && udp->dest == htons(port);
-}
-
 /* A repeated request takes the place of the first, and a new one that of the oldest. */
 static void remember(struct ipoib_dhcp *dhcp, const struct ipoib_dhcp_original *original)
 {
@@ -57,7 +39,7 @@ static void remember(struct ipoib_dhcp *dhcp, const struct ipoib_dhcp_original *
 	dhcp->originals[i] = *original;
 }
 
-/* Returns the packet to send in place of @skb, which starts with a checked link header. */
+/* Returns the packet to send in place of @skb, which seems to be for a DHCP server. */
 struct sk_buff *ipoib_dhcp_outgoing(struct ipoib_link *link, struct sk_buff *skb)
 {
 	const struct ipoib_header *header = (const void *)skb->data;
@@ -68,8 +50,7 @@ struct sk_buff *ipoib_dhcp_outgoing(struct ipoib_link *link, struct sk_buff *skb
 	u32 limit;
 
 	ipoib_assert_tx_locked(link);
-	if (header->encap.type != htons(ETH_P_IP) ||
-	    !is_udp_to(skb, sizeof(*header), IPOIB_DHCP_SERVER_PORT) || skb_is_gso(skb))
+	if (header->encap.type != htons(ETH_P_IP) || skb_is_gso(skb))
 		return skb;
 	copy = skb_copy_expand(skb, skb_headroom(skb), IPOIB_DHCP_GROWTH, GFP_ATOMIC);
 	if (!copy)
@@ -95,19 +76,19 @@ struct sk_buff *ipoib_dhcp_outgoing(struct ipoib_link *link, struct sk_buff *skb
 	return copy;
 }
 
-/* @skb is the poll's alone, and starts with its network header. */
+/* @skb is the poll's alone, starts with its network header, and seems to be for a DHCP client. */
 void ipoib_dhcp_incoming(struct ipoib_link *link, struct sk_buff *skb)
 {
 	struct ipoib_dhcp_packet packet = { .data = skb->data, .length = skb->len };
 	struct ipoib_dhcp *dhcp = &link->dhcp;
 	struct ipoib_dhcp_self self;
 
-	if (skb->protocol != htons(ETH_P_IP) || !is_udp_to(skb, 0, IPOIB_DHCP_CLIENT_PORT) ||
-	    skb_is_nonlinear(skb))
+	if (skb->protocol != htons(ETH_P_IP) || skb_is_nonlinear(skb))
 		return;
 
 	ipoib_tx_lock(link);
 	self = self_of(link);
 	dhcp->replies += ipoib_dhcp_restore_reply(&packet, &self, dhcp->originals, dhcp->count);
 	ipoib_tx_unlock(link);
+	ipoib_standin_receive(link, skb);
 }

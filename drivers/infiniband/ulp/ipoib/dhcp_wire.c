@@ -177,12 +177,20 @@ static void blank(struct option *option)
 }
 
 /* Mellanox's tools make a MAC of the two ends of the GUID. */
+void ipoib_dhcp_mac_of(const struct ipoib_dhcp_id *id, u8 mac[ETH_ALEN])
+{
+	const u8 *guid = (const u8 *)id + offsetof(struct ipoib_dhcp_id, guid);
+
+	memcpy(mac, guid, 3);
+	memcpy(mac + 3, guid + 5, 3);
+}
+
 static bool is_mac_of(const struct ipoib_dhcp_self *self, const u8 *mac)
 {
-	const u8 *guid = (const u8 *)&self->id + offsetof(struct ipoib_dhcp_id, guid);
+	u8 from_guid[ETH_ALEN];
 
-	return !memcmp(mac, self->mac, ETH_ALEN) ||
-	       (!memcmp(mac, guid, 3) && !memcmp(mac + 3, guid + 5, 3));
+	ipoib_dhcp_mac_of(&self->id, from_guid);
+	return !memcmp(mac, self->mac, ETH_ALEN) || !memcmp(mac, from_guid, ETH_ALEN);
 }
 
 /*

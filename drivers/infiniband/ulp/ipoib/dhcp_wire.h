@@ -45,6 +45,7 @@ struct ipoib_dhcp_packet {
 };
 
 struct ipoib_dhcp_id ipoib_dhcp_id_make(__be64 guid, u32 iaid);
+void ipoib_dhcp_mac_of(const struct ipoib_dhcp_id *id, u8 mac[ETH_ALEN]);
 
 /*
  * Each returns false and changes no byte unless the packet is wholly well formed

@@ -29,6 +29,7 @@ static const struct {
 	COUNTER("path_failures", tx.stats.path_failures),
 	COUNTER("tx_connected_packets", tx.stats.connected_packets),
 	COUNTER("rx_connected_packets", stats.connected_packets),
+	COUNTER("tx_stalled", tx.stats.stalled),
 	COUNTER("tx_oversize", tx.stats.oversize),
 	COUNTER("connections_made", tx.stats.connections_made),
 	COUNTER("connection_failures", tx.stats.connection_failures),
@@ -42,8 +43,8 @@ static const struct {
 	const char *name;
 	size_t offset;
 } standard[] = {
-	STANDARD(rx_packets), STANDARD(rx_bytes), STANDARD(rx_dropped), STANDARD(multicast),
-	STANDARD(tx_packets), STANDARD(tx_bytes), STANDARD(tx_dropped), STANDARD(tx_errors),
+	STANDARD(rx_packets), STANDARD(tx_packets), STANDARD(rx_bytes), STANDARD(tx_bytes),
+	STANDARD(tx_errors), STANDARD(rx_dropped), STANDARD(tx_dropped), STANDARD(multicast),
 };
 
 /* Mb/s of one lane. */
@@ -168,7 +169,10 @@ static int moderate_receives(struct ipoib_link *link, u32 usecs, u32 frames,
 	}
 
 	err = rdma_set_cq_moderation(link->recv_cq, frames, usecs);
-	if (err) {
+	if (err == -EOPNOTSUPP) {
+		/* One script tunes all of a cluster's cards, so this is only a warning. */
+		NL_SET_ERR_MSG_MOD(extack, "this adapter ignores rx-usecs and rx-frames");
+	} else if (err) {
 		NL_SET_ERR_MSG_MOD(extack, "the adapter does not moderate interrupts as asked");
 		return err;
 	}

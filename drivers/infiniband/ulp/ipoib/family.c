@@ -97,7 +97,7 @@ static struct ipoib_link *find_by_pkey(struct ipoib_link *parent, u16 pkey)
 
 	ASSERT_RTNL();
 	ipoib_for_each_member(link, parent)
-		if (link->family.by_sysfs && link->pkey == (pkey | IPOIB_PKEY_FULL_MEMBER))
+		if (link->family.by_sysfs && link->pkey == pkey)
 			return link;
 	return NULL;
 }
@@ -109,7 +109,8 @@ int ipoib_child_create(struct ipoib_link *parent, u16 pkey)
 	char name[IFNAMSIZ];
 	int err;
 
-	if (parent->pkey == (pkey | IPOIB_PKEY_FULL_MEMBER) || find_by_pkey(parent, pkey)) {
+	/* Without its top bit, a P_Key makes a second interface under another name. */
+	if (parent->pkey == pkey || find_by_pkey(parent, pkey)) {
 		netdev_warn(parent->dev, "P_Key 0x%04x has an interface already; `ip link add` can make a second\n",
 			    pkey);
 		return -ENOTUNIQ;
@@ -132,7 +133,7 @@ int ipoib_child_create(struct ipoib_link *parent, u16 pkey)
 
 int ipoib_child_delete(struct ipoib_link *parent, u16 pkey)
 {
-	struct ipoib_link *link = find_by_pkey(parent, pkey);
+	struct ipoib_link *link = find_by_pkey(parent, pkey | IPOIB_PKEY_FULL_MEMBER);
 
 	if (!link) {
 		netdev_warn(parent->dev, "create_child has made no child with P_Key 0x%04x; `ip link delete` removes any child\n",

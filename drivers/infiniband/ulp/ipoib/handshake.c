@@ -21,6 +21,7 @@
  */
 #define IPOIB_RNR_RETRIES	6
 #define IPOIB_RNR_TIMER		IB_RNR_TIMER_010_24
+#define IPOIB_MAX_ACK_TIMEOUT	21	/* 8.6 s */
 
 /* The private data of a request, a reply and a ready-to-use. */
 struct ipoib_hello {
@@ -38,11 +39,23 @@ static u32 random_psn(void)
 	return get_random_u32_below(BIT(24));
 }
 
-/* The other reasons pass: the peer is restarting, or remembers an old connection. */
-static bool is_refusal(enum ib_cm_rej_reason reason)
+/*
+ * Some reasons pass: the peer is restarting, or remembers an old connection. A
+ * consumer's own reason may mean either that or "never".
+ */
+static bool is_refusal(const struct ipoib_conn *conn, enum ib_cm_rej_reason reason)
 {
-	return reason != IB_CM_REJ_INVALID_SERVICE_ID && reason != IB_CM_REJ_STALE_CONN &&
-	       reason != IB_CM_REJ_INVALID_COMM_ID && reason != IB_CM_REJ_TIMEOUT;
+	switch (reason) {
+	case IB_CM_REJ_INVALID_SERVICE_ID:
+	case IB_CM_REJ_STALE_CONN:
+	case IB_CM_REJ_INVALID_COMM_ID:
+	case IB_CM_REJ_TIMEOUT:
+		return false;
+	case IB_CM_REJ_CONSUMER_DEFINED:
+		return ipoib_conn_keeps_failing(conn);
+	default:
+		return true;
+	}
 }
 
 static int cm_event(struct ib_cm_id *id, const struct ib_cm_event *event)
@@ -58,7 +71,7 @@ static int cm_event(struct ib_cm_id *id, const struct ib_cm_event *event)
 	case IB_CM_REJ_RECEIVED:
 		netdev_dbg(conn->link->dev, "connection to %pI6c rejected: %s\n", &conn->path.dgid,
 			   ibcm_reject_msg(event->param.rej_rcvd.reason));
-		ipoib_conn_note(conn, is_refusal(event->param.rej_rcvd.reason) ?
+		ipoib_conn_note(conn, is_refusal(conn, event->param.rej_rcvd.reason) ?
 				      IPOIB_CONN_FAILED | IPOIB_CONN_REFUSED : IPOIB_CONN_FAILED);
 		break;
 	case IB_CM_REQ_ERROR:
@@ -163,6 +176,9 @@ static int bring_up(struct ipoib_conn *conn, const u32 *receive_psn)
 		attr.max_rd_atomic = 0;
 		attr.max_dest_rd_atomic = 0;
 		attr.min_rnr_timer = IPOIB_RNR_TIMER;
+		/* The peer's reply must not make us wait for ever, or for hours. */
+		attr.rnr_retry = min(attr.rnr_retry, IPOIB_RNR_RETRIES);
+		attr.timeout = min(attr.timeout, IPOIB_MAX_ACK_TIMEOUT);
 		if (receive_psn)
 			attr.rq_psn = *receive_psn;
 		err = ib_modify_qp(conn->sq.qp, &attr, mask);

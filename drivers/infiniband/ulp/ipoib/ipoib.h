@@ -20,8 +20,10 @@
 #define IPOIB_H
 
 #include <linux/hrtimer.h>
+#include <linux/ip.h>
 #include <linux/netdevice.h>
 #include <linux/rhashtable-types.h>
+#include <linux/udp.h>
 #include <net/rtnetlink.h>
 #include <linof/pnp.h>
 #include <linof/sa.h>
@@ -80,6 +82,7 @@ struct ipoib_tx_stats {
 	unsigned long path_lookups;
 	unsigned long path_failures;
 	unsigned long connected_packets;
+	unsigned long stalled;
 	unsigned long oversize;
 	unsigned long connections_made;
 	unsigned long connection_failures;
@@ -105,6 +108,8 @@ struct ipoib_sq {
 	struct ib_qp *qp;
 	struct ib_cq *cq;		/* armed only while @full */
 	bool full;			/* keeps the interface's queue stopped */
+	bool stalled;			/* a connection's, full for too long: drops packets */
+	unsigned long full_at;
 	struct list_head busy;		/* a connection's, while it is not empty */
 };
 
@@ -202,8 +207,9 @@ struct ipoib_conns {
 	unsigned long swept_at;
 };
 
-/* Under the transmit lock. */
+/* Under the transmit lock, but for @standin. */
 struct ipoib_dhcp {
+	struct net_device __rcu *standin;		/* changed under RTNL */
 	struct ipoib_dhcp_original originals[8];	/* of the latest transactions */
 	u32 count;
 	u32 next;
@@ -478,6 +484,23 @@ struct ipoib_dhcp_id ipoib_dhcp_id(const struct ipoib_link *link);
 struct sk_buff *ipoib_dhcp_outgoing(struct ipoib_link *link, struct sk_buff *skb);
 void ipoib_dhcp_incoming(struct ipoib_link *link, struct sk_buff *skb);
 
+/* A glance that turns other traffic away. It takes what is at @offset for an IPv4 header. */
+static inline bool ipoib_is_udp_to(const struct sk_buff *skb, u32 offset, u16 port)
+{
+	const struct iphdr *ip = (const void *)skb->data + offset;
+	const struct udphdr *udp;
+
+	if (skb_headlen(skb) < offset + sizeof(*ip) || ip->protocol != IPPROTO_UDP)
+		return false;
+	udp = (const void *)ip + ip->ihl * 4;
+	return (const u8 *)(udp + 1) <= skb_tail_pointer(skb) && udp->dest == htons(port);
+}
+
+/* standin.c */
+extern struct rtnl_link_ops ipoib_standin_ops;
+void ipoib_standin_receive(struct ipoib_link *link, const struct sk_buff *skb);
+void ipoib_standin_remove(struct ipoib_link *link);
+
 /* path.c */
 struct ipoib_dest *ipoib_path_alloc(void);
 void ipoib_path_release(struct ipoib_dest *dest);
@@ -510,6 +533,7 @@ void ipoib_join_leave(struct ipoib_join *join);
 extern const struct ethtool_ops ipoib_ethtool_ops;
 extern struct rtnl_link_ops ipoib_link_ops;
 extern const struct attribute_group ipoib_sysfs_group;
+struct ipoib_link *ipoib_link_by_index(struct net *net, const struct nlattr *index);
 
 #define IPOIB_NO_CONNECTED_MODE	"connected mode needs an adapter with shared receive queues"
 #define IPOIB_BAD_PKEY		"a P_Key is a number from 0x0001 to 0xffff, other than 0x8000"

@@ -4,6 +4,7 @@
  * the facts afresh and moves the link, step by step, to the state that they
  * call for. Closing the interface takes the same steps without the worker.
  */
+#include <linux/sched/mm.h>
 #include <rdma/ib_cache.h>
 
 #include "ipoib.h"
@@ -143,7 +144,6 @@ static void start_running(struct ipoib_link *link)
 static void stop_running(struct ipoib_link *link)
 {
 	ipoib_dests_close(link);
-	netif_carrier_off(link->dev);
 	ipoib_qp_stop(link);
 }
 
@@ -302,7 +302,10 @@ static void link_work(struct work_struct *work)
 {
 	struct ipoib_link *link = container_of(work, struct ipoib_link, work.work);
 	unsigned long delay = IPOIB_NEVER;
+	unsigned int flags;
 
+	/* Reclaim may write over this link, which may be waiting for this very work. */
+	flags = memalloc_noio_save();
 	if (test_and_clear_bit(IPOIB_EVENT_LINK, &link->events)) {
 		rtnl_lock();
 		delay = reconcile(link);
@@ -313,6 +316,7 @@ static void link_work(struct work_struct *work)
 
 	delay = min(delay, ipoib_dests_work(link));
 	delay = min(delay, ipoib_conns_work(link));
+	memalloc_noio_restore(flags);
 	/* This yields to an event that was raised meanwhile. */
 	if (delay != IPOIB_NEVER)
 		queue_delayed_work(link->wq, &link->work, delay);

@@ -13,6 +13,18 @@ int ipoib_recv_queue_size = 256;
 module_param_named(recv_queue_size, ipoib_recv_queue_size, int, 0444);
 MODULE_PARM_DESC(recv_queue_size, "Slots in each receive ring (a power of two, 16 to 8192)");
 
+/* Scripts for the in-tree module write to these files. */
+#define IGNORED_PARAMETER(name, mode)		\
+	static int name;			\
+	module_param(name, int, mode);		\
+	MODULE_PARM_DESC(name, "Ignored")
+
+IGNORED_PARAMETER(debug_level, 0644);
+IGNORED_PARAMETER(data_debug_level, 0644);
+IGNORED_PARAMETER(mcast_debug_level, 0644);
+IGNORED_PARAMETER(cm_data_debug_level, 0644);
+IGNORED_PARAMETER(max_nonsrq_conn_qp, 0444);
+
 /* The data for a device is an array of parents, indexed by port number. */
 static void *add_device(struct ib_device *device)
 {
@@ -95,6 +107,9 @@ static int __init ipoib_init(void)
 	err = rtnl_link_register(&ipoib_link_ops);
 	if (err)
 		return err;
+	err = rtnl_link_register(&ipoib_standin_ops);
+	if (err)
+		goto unregister_kind;
 	ib_sa_register_client(&ipoib_sa_client);
 	err = linof_pnp_subscribe(&ipoib_subscriber);
 	if (err)
@@ -103,6 +118,8 @@ static int __init ipoib_init(void)
 
 unregister_client:
 	ib_sa_unregister_client(&ipoib_sa_client);
+	rtnl_link_unregister(&ipoib_standin_ops);
+unregister_kind:
 	rtnl_link_unregister(&ipoib_link_ops);
 	return err;
 }
@@ -112,6 +129,7 @@ static void __exit ipoib_exit(void)
 {
 	linof_pnp_unsubscribe(&ipoib_subscriber);
 	ib_sa_unregister_client(&ipoib_sa_client);
+	rtnl_link_unregister(&ipoib_standin_ops);
 	rtnl_link_unregister(&ipoib_link_ops);
 }
 module_exit(ipoib_exit);

@@ -49,6 +49,7 @@ static int ipoib_ndo_init(struct net_device *dev)
  */
 static void ipoib_ndo_uninit(struct net_device *dev)
 {
+	ipoib_standin_remove(netdev_priv(dev));
 	ipoib_family_leave(netdev_priv(dev));
 	ipoib_qp_destroy(netdev_priv(dev));
 }
@@ -113,7 +114,8 @@ static void ipoib_get_stats64(struct net_device *dev, struct rtnl_link_stats64 *
 	stats->rx_errors = poll->bad_length + poll->rx_errors;
 	stats->tx_packets = tx->packets;
 	stats->tx_bytes = tx->bytes;
-	stats->tx_dropped = tx->unreachable + tx->backlog_full + tx->invalid + tx->no_memory;
+	stats->tx_dropped = tx->unreachable + tx->backlog_full + tx->invalid + tx->no_memory +
+			    tx->stalled;
 	stats->tx_errors = tx->post_errors + poll->tx_errors;
 }
 

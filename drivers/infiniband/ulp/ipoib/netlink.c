@@ -45,13 +45,12 @@ static int change_link(struct net_device *dev, struct nlattr *tb[], struct nlatt
 	return 0;
 }
 
-static struct ipoib_link *find_parent(struct net *net, struct nlattr *index)
+/* The interface that IFLA_LINK names, if it is one of ours. */
+struct ipoib_link *ipoib_link_by_index(struct net *net, const struct nlattr *index)
 {
 	struct net_device *dev = index ? __dev_get_by_index(net, nla_get_u32(index)) : NULL;
 
-	if (!dev || dev->rtnl_link_ops != &ipoib_link_ops || ipoib_is_child(netdev_priv(dev)))
-		return NULL;
-	return netdev_priv(dev);
+	return dev && dev->rtnl_link_ops == &ipoib_link_ops ? netdev_priv(dev) : NULL;
 }
 
 static int refuse(struct netlink_ext_ack *extack, const char *why)
@@ -63,11 +62,12 @@ static int refuse(struct netlink_ext_ack *extack, const char *why)
 static int new_link(struct net *net, struct net_device *dev, struct nlattr *tb[],
 		    struct nlattr *data[], struct netlink_ext_ack *extack)
 {
-	struct ipoib_link *parent = find_parent(net, tb[IFLA_LINK]), *link = netdev_priv(dev);
+	struct ipoib_link *parent = ipoib_link_by_index(net, tb[IFLA_LINK]);
+	struct ipoib_link *link = netdev_priv(dev);
 	u16 pkey;
 	int err;
 
-	if (!parent)
+	if (!parent || ipoib_is_child(parent))
 		return refuse(extack, "`link` must name a port's own IPoIB interface");
 	pkey = data && data[IFLA_IPOIB_PKEY] ? nla_get_u16(data[IFLA_IPOIB_PKEY]) : parent->pkey;
 	if (!ipoib_pkey_is_valid(pkey))

@@ -63,6 +63,19 @@ static void fragment(struct sk_buff *skb, const struct ipoib_header *header, u32
 	}
 }
 
+/* From now on this host cuts its own packets to size. */
+static void lower_path_mtu(struct sk_buff *skb, u32 mtu)
+{
+	struct net_device *dev = skb->dev;
+
+	if (!skb_valid_dst(skb))
+		return;
+	/* IPv4 looks the route up again by the packet's interface, which may be a bond's slave. */
+	skb->dev = skb_dst(skb)->dev;
+	skb_dst_update_pmtu_no_confirm(skb, mtu);
+	skb->dev = dev;
+}
+
 static void handle(struct sk_buff *skb)
 {
 	struct ipoib_header header = *(struct ipoib_header *)skb->data;
@@ -76,8 +89,7 @@ static void handle(struct sk_buff *skb)
 	    (skb->ip_summed == CHECKSUM_PARTIAL && skb_checksum_help(skb)))
 		return;
 
-	/* From now on this host cuts its own packets to size. */
-	skb_dst_update_pmtu_no_confirm(skb, mtu);
+	lower_path_mtu(skb, mtu);
 	if (ipv4 && may_fragment(skb))
 		fragment(skb, &header, mtu);
 	else if (!skb_valid_dst(skb))

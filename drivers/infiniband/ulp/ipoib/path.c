@@ -74,7 +74,7 @@ static void lookup_done(struct linof_sa_lookup *lookup, int err, const struct sa
 	if (err) {
 		netdev_dbg(link->dev, "no path to %pI6c: %s\n", &path->dest.gid,
 			   linof_sa_strerror(err));
-		ipoib_dest_unresolved(&path->dest, err != -EHOSTUNREACH);
+		ipoib_dest_unresolved(&path->dest, err != -EHOSTUNREACH && err != -ENETUNREACH);
 	}
 }
 

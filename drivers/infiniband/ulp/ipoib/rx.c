@@ -103,7 +103,8 @@ static __always_inline void deliver(struct ipoib_link *link, struct sk_buff *skb
 		skb->ip_summed = CHECKSUM_UNNECESSARY;
 	/* A copy too: the mark is harmless there, and GRO merges only like with like. */
 	skb_mark_for_recycle(skb);
-	if (unlikely(READ_ONCE(link->dhcp_rewrite)))
+	if (unlikely(READ_ONCE(link->dhcp_rewrite)) &&
+	    ipoib_is_udp_to(skb, 0, IPOIB_DHCP_CLIENT_PORT))
 		ipoib_dhcp_incoming(link, skb);
 
 	link->stats.packets++;

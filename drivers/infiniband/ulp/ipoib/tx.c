@@ -21,6 +21,8 @@
 
 #define IPOIB_DEFAULT_BATCH	16
 #define IPOIB_DEFAULT_HOLD_NS	(100 * NSEC_PER_USEC)
+/* The longest that one connection's full ring keeps packets for other peers waiting. */
+#define IPOIB_STALL		(HZ / 5)
 /* The encapsulation, and IP and TCP headers with all the options they can have. */
 #define IPOIB_MAX_LSO_HEADER	124
 
@@ -117,8 +119,13 @@ void ipoib_tx_add(struct ipoib_link *link, struct sk_buff *skb, const struct ipo
 /* The same on a connection, for a packet that fits it and needs no offload. */
 void ipoib_tx_add_connected(struct ipoib_link *link, struct sk_buff *skb, struct ipoib_sq *sq)
 {
-	struct ipoib_tx_slot *slot = next_slot(link, sq, skb);
+	struct ipoib_tx_slot *slot;
 
+	if (unlikely(sq->stalled)) {
+		ipoib_tx_drop(skb, &link->tx.stats.stalled);
+		return;
+	}
+	slot = next_slot(link, sq, skb);
 	if (unlikely(!slot))
 		return;
 	if (list_empty(&sq->busy))
@@ -139,6 +146,7 @@ static void stop_queue(struct ipoib_link *link, struct ipoib_sq *sq)
 	link->tx.stats.ring_full++;
 	link->tx.full_rings += !sq->full;
 	sq->full = true;
+	sq->full_at = jiffies;
 	netif_tx_stop_queue(ipoib_txq(link));
 	/* The poll wakes the queue, or arms the completion queue to do so. */
 	napi_schedule(&link->napi);
@@ -250,7 +258,8 @@ netdev_tx_t ipoib_xmit(struct sk_buff *skb, struct net_device *dev)
 
 	if (unlikely(!header_is_valid(skb)))
 		ipoib_tx_drop(skb, &tx->stats.invalid);
-	else if (unlikely(READ_ONCE(link->dhcp_rewrite)))
+	else if (unlikely(READ_ONCE(link->dhcp_rewrite)) &&
+		 ipoib_is_udp_to(skb, sizeof(struct ipoib_header), IPOIB_DHCP_SERVER_PORT))
 		ipoib_dest_send(link, ipoib_dhcp_outgoing(link, skb));
 	else
 		ipoib_dest_send(link, skb);
@@ -362,6 +371,21 @@ static void wake_queue_or_arm(struct ipoib_link *link, struct ipoib_sq *sq)
 		napi_schedule(&link->napi);
 }
 
+/* The reap timer sees to it that this is called while a connection's ring is busy. */
+static void watch_for_stall(struct ipoib_link *link, struct ipoib_sq *sq)
+{
+	if (ipoib_ring_room(&sq->ring) >= sq->ring.size / 4)
+		sq->stalled = false;
+	if (!sq->full || time_before(jiffies, sq->full_at + IPOIB_STALL))
+		return;
+
+	sq->stalled = true;
+	/* A ring that is full holds nothing back. */
+	if (link->tx.filling == sq)
+		link->tx.filling = &link->tx.datagram;
+	wake_queue(link, sq);
+}
+
 /* Connections come and go, so their rings are reaped under the lock. */
 static noinline void reap_locked(struct ipoib_link *link, int budget)
 {
@@ -372,6 +396,7 @@ static noinline void reap_locked(struct ipoib_link *link, int budget)
 	list_for_each_entry_safe(sq, next, &tx->busy, busy) {
 		reap_ring(link, sq, budget);
 		wake_queue_or_arm(link, sq);
+		watch_for_stall(link, sq);
 		if (ipoib_ring_room(&sq->ring) == sq->ring.size)
 			list_del_init(&sq->busy);
 	}
