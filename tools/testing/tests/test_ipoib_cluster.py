@@ -249,3 +249,25 @@ def test_umcast_leaves_a_group_to_the_program_that_joined_it(lab, name):
             a.run(f"echo 0 >{SYS}/umcast")
             a.until("grep hello /tmp/heard")
     assert grown["multicast"] > 0
+
+
+@everywhere()
+def test_interfaces_keep_their_setup_through_a_fatal_error(lab, name):
+    a, b = lab[name], lab["b"]
+    setup = ("ip -4 -o address; ip route | cut -d' ' -f1-3; ethtool -g ib0; ethtool -c ib0; "
+             "cat /sys/class/net/ib*/mode")
+    with connected(a, b), \
+            setting(a, "ethtool -C ib0 tx-frames 5", "ethtool -C ib0 tx-frames 16"), \
+            setting(a, "ip link add link ib0 name ib9 up type ipoib", "ip link delete ib9"):
+        a.until(f"ping -c1 -W1 -s 30000 {b.ip}")
+        b.until(f"ping -c1 -W1 {a.ip}")
+        # Only an announcement can now correct the peer.
+        b.run(f"ip neighbour change {a.ip} dev ib0 lladdr 80:00:ff{address(a)[8:]} nud reachable")
+        before, logged = a.out(setup), a.mark_log()
+        lab.fault(f"fatal {name}")
+        lab.wait_for("the restart", lambda: "the card has been restarted" in logged())
+        a.until(f"{CARRIER} && {carrier('ib9')}")
+        b.until(f"ip neighbour show {a.ip} | grep {address(a)}")
+        assert a.out(setup) == before
+        a.until(f"ping -c1 -W1 -M do -s 30000 {b.ip}")
+    rdma_cm_connects(a, b, a.ip)

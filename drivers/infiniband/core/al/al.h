@@ -53,6 +53,10 @@ void mad_channel_drain(struct linof_mad_channel *channel);
 void mad_try_ended(struct linof_mad_txn *txn, int err);
 unsigned int mad_wait_ms(unsigned int timeout_ms, unsigned int try);
 
+/* parking.c */
+
+void parking_card_leaves(const struct device *card);
+
 /* recovery.c */
 
 /* Any context. */

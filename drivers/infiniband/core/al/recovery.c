@@ -139,5 +139,6 @@ void linof_recovery_stop(struct linof_recovery *recovery)
 	take_down(recovery);
 	mutex_unlock(&recovery->mutex);
 	cancel_delayed_work_sync(&recovery->work);
+	parking_card_leaves(recovery->card);
 }
 EXPORT_SYMBOL_GPL(linof_recovery_stop);

@@ -75,6 +75,40 @@ void ipoib_children_follow(struct ipoib_link *parent, bool up)
 	}
 }
 
+/* The card is to be restarted. The interfaces stay as they are set up, without a carrier. */
+void ipoib_family_detach(struct ipoib_link *parent)
+{
+	struct ipoib_link *link;
+
+	rtnl_lock();
+	ipoib_for_each_member(link, parent)
+		ipoib_link_detach(link);
+	rtnl_unlock();
+}
+
+/* After a failure the family can only be destroyed. */
+int ipoib_family_attach(struct ipoib_link *parent, struct ib_device *device)
+{
+	struct ipoib_link *link;
+	int err = 0;
+
+	rtnl_lock();
+	spin_lock(&parent->report_lock);
+	parent->report.device = device;
+	parent->report.active = false;
+	spin_unlock(&parent->report_lock);
+	ipoib_for_each_member(link, parent) {
+		err = ipoib_link_attach(link, device);
+		if (err) {
+			netdev_warn(link->dev, "cannot go on after the card's restart (%pe); the port's interfaces must be set up again\n",
+				    ERR_PTR(err));
+			break;
+		}
+	}
+	rtnl_unlock();
+	return err;
+}
+
 /* The children go first, since closing the parent would close them in mid-removal. */
 void ipoib_family_destroy(struct ipoib_link *parent)
 {

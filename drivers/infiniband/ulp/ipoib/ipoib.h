@@ -238,7 +238,7 @@ struct ipoib_family {
 /**
  * struct ipoib_link - an interface: one partition on one port
  * @dev: The interface, whose private area this is.
- * @device: The adapter.
+ * @device: The adapter, or NULL while its card is restarted. Changed under RTNL.
  * @port_num: Its port.
  * @port_mtu: The longest packet that the port can ever receive.
  * @gid: The port's GID. Like @pkey, constant from JOINING on.
@@ -247,7 +247,7 @@ struct ipoib_family {
  * @broadcast: The broadcast group's record. Constant while RUNNING, like @mtu.
  * @mtu: Its MTU, which includes struct ipoib_encap.
  * @pd: The protection domain.
- * @qp: The queue pair. Its number is in the link address, so it is never replaced.
+ * @qp: The queue pair. Its number is in the link address, so it lasts as long as @device.
  * @recv_cq: For both receive rings. Armed whenever the poll rests.
  * @recv_cq_fired: Its event came, so it needs arming again.
  * @connected: The mode. Changed under RTNL and the transmit lock.
@@ -267,6 +267,7 @@ struct ipoib_family {
  * @state: Changed only by link.c.
  * @facts: What @state follows.
  * @excluded: The log has been told that the port is not in the partition.
+ * @unannounced: Peers may hold the link address from before the card's restart.
  * @join: The membership from which @broadcast comes.
  * @repairs: How often the queue pair was restarted after a fault.
  * @repaired_at: When it last was.
@@ -316,6 +317,7 @@ struct ipoib_link {
 	enum ipoib_state state;
 	struct ipoib_facts facts;
 	bool excluded;
+	bool unannounced;
 	struct ipoib_join join;
 	unsigned long repairs;
 	unsigned long repaired_at;
@@ -379,6 +381,8 @@ void ipoib_family_join(struct ipoib_link *link);
 void ipoib_family_leave(struct ipoib_link *link);
 void ipoib_family_port_changed(struct ipoib_link *parent, const struct linof_port_state *port,
 			       unsigned int changes);
+void ipoib_family_detach(struct ipoib_link *parent);
+int ipoib_family_attach(struct ipoib_link *parent, struct ib_device *device);
 void ipoib_family_destroy(struct ipoib_link *parent);
 struct net_device *ipoib_family_find(struct ipoib_link *parent, u16 pkey, const union ib_gid *gid,
 				     const struct sockaddr *addr);
@@ -391,6 +395,8 @@ int ipoib_link_init(struct ipoib_link *link, const struct linof_port_state *port
 struct linof_port_state ipoib_link_port(struct ipoib_link *link);
 void ipoib_link_cleanup(struct ipoib_link *link);
 void ipoib_link_write_addresses(struct ipoib_link *link);
+void ipoib_link_detach(struct ipoib_link *link);
+int ipoib_link_attach(struct ipoib_link *link, struct ib_device *device);
 void ipoib_link_open(struct ipoib_link *link);
 void ipoib_link_close(struct ipoib_link *link);
 void ipoib_link_port_changed(struct ipoib_link *link, unsigned int changes);
@@ -401,7 +407,8 @@ unsigned int ipoib_link_mtu(const struct ipoib_link *link);
 int ipoib_link_set_mode(struct ipoib_link *link, bool connected);
 
 /* qp.c */
-int ipoib_qp_create(struct ipoib_link *link, u32 send_size, u32 recv_size);
+void ipoib_qp_init(struct ipoib_link *link, u32 send_size, u32 recv_size);
+int ipoib_qp_create(struct ipoib_link *link);
 void ipoib_qp_destroy(struct ipoib_link *link);
 int ipoib_qp_start(struct ipoib_link *link);
 void ipoib_qp_stop(struct ipoib_link *link);
@@ -411,7 +418,7 @@ struct ib_cq *ipoib_send_cq_create(struct ipoib_link *link, u32 size);
 int ipoib_sq_create(struct ipoib_link *link, struct ipoib_sq *sq, u32 size);
 void ipoib_sq_leave(struct ipoib_link *link, struct ipoib_sq *sq);
 void ipoib_sq_destroy(struct ipoib_link *link, struct ipoib_sq *sq);
-int ipoib_tx_init(struct ipoib_link *link, u32 size, u32 max_sge);
+void ipoib_tx_init(struct ipoib_link *link, u32 size, u32 max_sge);
 void ipoib_tx_cleanup(struct ipoib_link *link);
 void ipoib_tx_start(struct ipoib_link *link);
 void ipoib_tx_stop(struct ipoib_link *link);

@@ -5,6 +5,7 @@
  * call for. Closing the interface takes the same steps without the worker.
  */
 #include <linux/sched/mm.h>
+#include <net/sch_generic.h>
 #include <rdma/ib_cache.h>
 
 #include "ipoib.h"
@@ -287,7 +288,7 @@ static unsigned long reconcile(struct ipoib_link *link)
 {
 	unsigned long delay;
 
-	if (link->dev->reg_state != NETREG_REGISTERED)
+	if (link->dev->reg_state != NETREG_REGISTERED || !link->device)
 		return IPOIB_NEVER;
 
 	delay = repair(link);
@@ -296,6 +297,26 @@ static unsigned long reconcile(struct ipoib_link *link)
 	follow_port(link);
 	follow_broadcast(link);
 	return link->state >= IPOIB_JOINING ? min(delay, ipoib_join_delay(&link->join)) : delay;
+}
+
+/* Has peers learn a new link address, as soon as packets can leave. */
+static unsigned long announce(struct ipoib_link *link)
+{
+	unsigned long delay = IPOIB_NEVER;
+
+	if (!READ_ONCE(link->unannounced) || !netif_carrier_ok(link->dev))
+		return delay;
+
+	rtnl_lock();
+	if (qdisc_tx_changing(link->dev)) {
+		/* The stack starts the queue a moment after the carrier. */
+		delay = HZ / 50;
+	} else if (link->state == IPOIB_RUNNING) {
+		WRITE_ONCE(link->unannounced, false);
+		__netdev_notify_peers(link->dev);
+	}
+	rtnl_unlock();
+	return delay;
 }
 
 static void link_work(struct work_struct *work)
@@ -316,6 +337,7 @@ static void link_work(struct work_struct *work)
 
 	delay = min(delay, ipoib_dests_work(link));
 	delay = min(delay, ipoib_conns_work(link));
+	delay = min(delay, announce(link));
 	memalloc_noio_restore(flags);
 	/* This yields to an event that was raised meanwhile. */
 	if (delay != IPOIB_NEVER)
@@ -332,6 +354,36 @@ void ipoib_link_close(struct ipoib_link *link)
 {
 	link->facts.open = false;
 	settle(link);
+}
+
+/* Lets go of the adapter. Until it is back, the stack refuses ethtool and a new open. */
+void ipoib_link_detach(struct ipoib_link *link)
+{
+	link->facts.port_ready = false;
+	settle(link);
+	netif_device_detach(link->dev);
+	ipoib_qp_destroy(link);
+	link->device = NULL;
+}
+
+/* The new queue pair may have another number, and so the link another address. */
+int ipoib_link_attach(struct ipoib_link *link, struct ib_device *device)
+{
+	int err;
+
+	ASSERT_RTNL();
+	link->device = device;
+	link->dests.watcher.device = device;
+	err = ipoib_qp_create(link);
+	if (err) {
+		link->device = NULL;
+		return err;
+	}
+	ipoib_link_write_addresses(link);
+	WRITE_ONCE(link->unannounced, true);
+	netif_device_attach(link->dev);
+	call_netdevice_notifiers(NETDEV_CHANGEADDR, link->dev);
+	return 0;
 }
 
 /* @pkey is a child's. */

@@ -2,6 +2,8 @@
 /* The module: one parent interface for each InfiniBand port. */
 #include <linux/log2.h>
 #include <linux/module.h>
+#include <linof/adapter.h>
+#include <linof/parking.h>
 
 #include "ipoib.h"
 
@@ -25,26 +27,66 @@ IGNORED_PARAMETER(mcast_debug_level, 0644);
 IGNORED_PARAMETER(cm_data_debug_level, 0644);
 IGNORED_PARAMETER(max_nonsrq_conn_qp, 0444);
 
-/* The data for a device is an array of parents, indexed by port number. */
+struct ipoib_adapter {
+	struct linof_parked parked;
+	u32 count;
+	struct ipoib_link *parents[];	/* by port number; NULL where a port has none */
+};
+
+static void destroy_adapter(struct linof_parked *parked)
+{
+	struct ipoib_adapter *adapter = container_of(parked, struct ipoib_adapter, parked);
+
+	for (u32 i = 0; i < adapter->count; i++)
+		if (adapter->parents[i])
+			ipoib_family_destroy(adapter->parents[i]);
+	kfree(adapter);
+}
+
+/* The interfaces of a card that was restarted. Those that cannot go on are made anew. */
+static struct ipoib_adapter *resume_adapter(struct linof_parked *parked, struct ib_device *device)
+{
+	struct ipoib_adapter *adapter = container_of(parked, struct ipoib_adapter, parked);
+
+	for (u32 i = 0; i < adapter->count; i++) {
+		if (adapter->parents[i] && ipoib_family_attach(adapter->parents[i], device)) {
+			ipoib_family_destroy(adapter->parents[i]);
+			adapter->parents[i] = NULL;
+		}
+	}
+	return adapter;
+}
+
 static void *add_device(struct ib_device *device)
 {
-	struct ipoib_link **links = kcalloc(rdma_end_port(device) + 1, sizeof(*links), GFP_KERNEL);
+	struct linof_parked *parked = linof_unpark(device, destroy_adapter);
+	u32 count = rdma_end_port(device) + 1;
+	struct ipoib_adapter *adapter;
 
-	return links ?: ERR_PTR(-ENOMEM);
+	if (parked)
+		return resume_adapter(parked, device);
+	adapter = kzalloc(struct_size(adapter, parents, count), GFP_KERNEL);
+	if (!adapter)
+		return ERR_PTR(-ENOMEM);
+	adapter->count = count;
+	return adapter;
 }
 
 static void remove_device(struct ib_device *device, void *data)
 {
-	struct ipoib_link **links = data;
-	u32 port_num;
+	struct ipoib_adapter *adapter = data;
 
-	rdma_for_each_port(device, port_num)
-		if (links[port_num])
-			ipoib_family_destroy(links[port_num]);
-	kfree(links);
+	if (!linof_adapter_is_recovering(device)) {
+		destroy_adapter(&adapter->parked);
+		return;
+	}
+	for (u32 i = 0; i < adapter->count; i++)
+		if (adapter->parents[i])
+			ipoib_family_detach(adapter->parents[i]);
+	linof_park(&adapter->parked, device, destroy_adapter);
 }
 
-static void add_port(struct ipoib_link **links, const struct linof_port_state *port)
+static void add_port(struct ipoib_adapter *adapter, const struct linof_port_state *port)
 {
 	struct ipoib_link *link = ipoib_netdev_create(port);
 
@@ -54,26 +96,26 @@ static void add_port(struct ipoib_link **links, const struct linof_port_state *p
 		return;
 	}
 	/* Pairs with find_netdev(), which may already be running. */
-	smp_store_release(&links[port->port_num], link);
+	smp_store_release(&adapter->parents[port->port_num], link);
 }
 
 static void port_changed(void *data, const struct linof_port_state *port, unsigned int changes)
 {
-	struct ipoib_link **links = data;
+	struct ipoib_adapter *adapter = data;
 
-	if (links[port->port_num])
-		ipoib_family_port_changed(links[port->port_num], port, changes);
+	if (adapter->parents[port->port_num])
+		ipoib_family_port_changed(adapter->parents[port->port_num], port, changes);
 	else if (rdma_protocol_ib(port->device, port->port_num))
-		add_port(links, port);
+		add_port(adapter, port);
 }
 
 static struct net_device *find_netdev(struct ib_device *device, u32 port_num, u16 pkey,
 				      const union ib_gid *gid, const struct sockaddr *addr,
 				      void *data)
 {
-	struct ipoib_link **links = data;
+	struct ipoib_adapter *adapter = data;
 	/* Pairs with add_port(). */
-	struct ipoib_link *parent = smp_load_acquire(&links[port_num]);
+	struct ipoib_link *parent = smp_load_acquire(&adapter->parents[port_num]);
 
 	return parent ? ipoib_family_find(parent, pkey, gid, addr) : NULL;
 }
@@ -128,6 +170,7 @@ module_init(ipoib_init);
 static void __exit ipoib_exit(void)
 {
 	linof_pnp_unsubscribe(&ipoib_subscriber);
+	linof_abandon_parked(destroy_adapter);
 	ib_sa_unregister_client(&ipoib_sa_client);
 	rtnl_link_unregister(&ipoib_standin_ops);
 	rtnl_link_unregister(&ipoib_link_ops);

@@ -36,8 +36,10 @@ static void describe_port(struct ipoib_link *link)
 static int ipoib_ndo_init(struct net_device *dev)
 {
 	struct ipoib_link *link = netdev_priv(dev);
-	int err = ipoib_qp_create(link, ipoib_send_queue_size, ipoib_recv_queue_size);
+	int err;
 
+	ipoib_qp_init(link, ipoib_send_queue_size, ipoib_recv_queue_size);
+	err = ipoib_qp_create(link);
 	if (!err)
 		describe_port(link);
 	return err;
@@ -49,9 +51,12 @@ static int ipoib_ndo_init(struct net_device *dev)
  */
 static void ipoib_ndo_uninit(struct net_device *dev)
 {
-	ipoib_standin_remove(netdev_priv(dev));
-	ipoib_family_leave(netdev_priv(dev));
-	ipoib_qp_destroy(netdev_priv(dev));
+	struct ipoib_link *link = netdev_priv(dev);
+
+	ipoib_standin_remove(link);
+	ipoib_family_leave(link);
+	if (link->device)
+		ipoib_qp_destroy(link);
 }
 
 static int ipoib_open(struct net_device *dev)
@@ -193,7 +198,7 @@ int ipoib_netdev_register_child(struct net_device *dev, struct ipoib_link *paren
 {
 	struct linof_port_state port = ipoib_link_port(parent);
 
-	return register_link(dev, parent, &port, pkey);
+	return parent->device ? register_link(dev, parent, &port, pkey) : -ENODEV;
 }
 
 struct ipoib_link *ipoib_netdev_create(const struct linof_port_state *port)

@@ -194,20 +194,30 @@ static int create_queues(struct ipoib_link *link)
 		return PTR_ERR(link->qp);
 	}
 	link->tx.datagram.qp = link->qp;
+	/* Only a hint, so an adapter may ignore it. */
+	if (link->coalesce_frames || link->coalesce_usecs)
+		rdma_set_cq_moderation(link->recv_cq, link->coalesce_frames, link->coalesce_usecs);
 	return 0;
 }
 
-int ipoib_qp_create(struct ipoib_link *link, u32 send_size, u32 recv_size)
+/* Settles the sizes and the settings, which outlast a restart of the card. */
+void ipoib_qp_init(struct ipoib_link *link, u32 send_size, u32 recv_size)
 {
 	u32 limit = rounddown_pow_of_two(link->device->attrs.max_qp_wr);
-	int err;
 
 	link->max_rings = (struct ipoib_ring_sizes){ min(send_size, limit), min(recv_size, limit) };
 	link->wanted_rings = link->max_rings;
+	ipoib_tx_init(link, link->max_rings.send, link->device->attrs.max_send_sge);
+}
+
+int ipoib_qp_create(struct ipoib_link *link)
+{
+	int err;
+
 	link->pd = ib_alloc_pd(link->device, 0);
 	if (IS_ERR(link->pd))
 		return PTR_ERR(link->pd);
-	err = ipoib_tx_init(link, link->max_rings.send, link->device->attrs.max_send_sge);
+	err = ipoib_sq_create(link, &link->tx.datagram, link->max_rings.send);
 	if (err)
 		goto free_pd;
 	err = ipoib_rx_init(link, link->max_rings.recv);

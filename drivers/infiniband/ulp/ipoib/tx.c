@@ -515,7 +515,7 @@ void ipoib_sq_destroy(struct ipoib_link *link, struct ipoib_sq *sq)
 	sq->cq = NULL;
 }
 
-int ipoib_tx_init(struct ipoib_link *link, u32 size, u32 max_sge)
+void ipoib_tx_init(struct ipoib_link *link, u32 size, u32 max_sge)
 {
 	struct ipoib_tx *tx = &link->tx;
 
@@ -529,7 +529,6 @@ int ipoib_tx_init(struct ipoib_link *link, u32 size, u32 max_sge)
 	timer_setup(&tx->reap_timer, reap_timeout, 0);
 	hrtimer_init(&tx->hold_timer, CLOCK_MONOTONIC, HRTIMER_MODE_REL_PINNED_SOFT);
 	tx->hold_timer.function = hold_timeout;
-	return ipoib_sq_create(link, &tx->datagram, size);
 }
 
 void ipoib_tx_cleanup(struct ipoib_link *link)
