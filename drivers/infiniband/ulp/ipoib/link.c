@@ -4,6 +4,8 @@
  * the facts afresh and moves the link, step by step, to the state that they
  * call for. Closing the interface takes the same steps without the worker.
  */
+#include <linux/sched/mm.h>
+#include <net/sch_generic.h>
 #include <rdma/ib_cache.h>
 
 #include "ipoib.h"
@@ -37,13 +39,20 @@ void ipoib_link_fault(struct ipoib_link *link, const char *what, const char *why
 	ipoib_link_repair(link);
 }
 
-void ipoib_link_port_changed(struct ipoib_link *link, const struct linof_port_state *port,
-			     unsigned int changes)
+/* The latest news of the port. */
+struct linof_port_state ipoib_link_port(struct ipoib_link *link)
 {
-	spin_lock(&link->report_lock);
-	link->report = *port;
-	spin_unlock(&link->report_lock);
+	struct ipoib_link *parent = link->family.parent;
+	struct linof_port_state port;
 
+	spin_lock(&parent->report_lock);
+	port = parent->report;
+	spin_unlock(&parent->report_lock);
+	return port;
+}
+
+void ipoib_link_port_changed(struct ipoib_link *link, unsigned int changes)
+{
 	/* ib_core tells each membership itself when it has to be made again. */
 	if (changes & (LINOF_PORT_LID | LINOF_PORT_SM | LINOF_PORT_REREGISTER))
 		ipoib_paths_doubt(link);
@@ -57,7 +66,9 @@ void ipoib_link_port_changed(struct ipoib_link *link, const struct linof_port_st
 /* The MTU that the interface should have. */
 unsigned int ipoib_link_mtu(const struct ipoib_link *link)
 {
-	return min_t(unsigned int, link->wanted_mtu, link->mtu - sizeof(struct ipoib_encap));
+	u32 mtu = link->connected ? link->conns.mtu : link->mtu;
+
+	return min_t(unsigned int, link->wanted_mtu, mtu - sizeof(struct ipoib_encap));
 }
 
 static void publish_mtu(struct ipoib_link *link)
@@ -66,21 +77,48 @@ static void publish_mtu(struct ipoib_link *link)
 
 	/* This comes back through ndo_change_mtu, as if it were the user's wish. */
 	if (dev_set_mtu(link->dev, ipoib_link_mtu(link)))
-		netdev_warn(link->dev, "cannot take the broadcast group's MTU; longer packets will be dropped\n");
+		netdev_warn(link->dev, "cannot change the MTU to %u; longer packets will be dropped\n",
+			    ipoib_link_mtu(link));
 	link->wanted_mtu = wanted;
+}
+
+/* Only our own sending changes. Connections that fall idle are closed in time. */
+int ipoib_link_set_mode(struct ipoib_link *link, bool connected)
+{
+	struct net_device *dev = link->dev;
+
+	ASSERT_RTNL();
+	if (connected == link->connected)
+		return 0;
+	if (!link->conns.mtu)
+		return -EOPNOTSUPP;
+
+	ipoib_tx_lock(link);
+	link->connected = connected;
+	ipoib_tx_unlock(link);
+	if (connected) {
+		link->wanted_mtu = UINT_MAX;
+		/* oversize.c needs a packet's route. Others may too, so this is never undone. */
+		netif_keep_dst(dev);
+	}
+	dev->max_mtu = (connected ? link->conns.mtu : link->port_mtu) - sizeof(struct ipoib_encap);
+	netdev_change_features(dev);
+	publish_mtu(link);
+	return 0;
 }
 
 void ipoib_link_write_addresses(struct ipoib_link *link)
 {
+	u32 flags = link->conns.mtu ? IPOIB_TAKES_CONNECTIONS : 0;
 	union ib_gid mgid = ipoib_broadcast_mgid(link->pkey);
 	struct ipoib_addr all = ipoib_addr_make(IB_MULTICAST_QPN, &mgid);
-	struct ipoib_addr own = ipoib_addr_make(link->qp->qp_num, &link->gid);
+	struct ipoib_addr own = ipoib_addr_make(flags | link->qp->qp_num, &link->gid);
 
 	memcpy(link->dev->broadcast, &all, sizeof(all));
 	dev_addr_set(link->dev, (const u8 *)&own);
 }
 
-/* The interface follows the first entry of the P_Key table, whatever it holds. */
+/* A parent follows the first entry of the P_Key table, whatever it holds. */
 static u16 read_pkey(struct ipoib_link *link)
 {
 	u16 pkey;
@@ -107,7 +145,6 @@ static void start_running(struct ipoib_link *link)
 static void stop_running(struct ipoib_link *link)
 {
 	ipoib_dests_close(link);
-	netif_carrier_off(link->dev);
 	ipoib_qp_stop(link);
 }
 
@@ -161,21 +198,35 @@ static void change_identity(struct ipoib_link *link, const union ib_gid *gid, u1
 	call_netdevice_notifiers(NETDEV_CHANGEADDR, link->dev);
 }
 
+/* The subnet manager may put a child's partition anywhere in the table, or take it out. */
+static bool follow_partition(struct ipoib_link *link)
+{
+	u16 index;
+
+	if (ib_find_cached_pkey(link->device, link->port_num, link->pkey, &index))
+		return false;
+	if (index != link->pkey_index)
+		link->facts.outdated = true;
+	link->pkey_index = index;
+	return true;
+}
+
 static void follow_port(struct ipoib_link *link)
 {
-	u16 pkey = read_pkey(link);
-	union ib_gid gid;
-	bool active, named;
+	u16 pkey = ipoib_is_child(link) ? link->pkey : read_pkey(link);
+	struct linof_port_state port = ipoib_link_port(link);
+	bool named = port.gid.global.interface_id && ipoib_pkey_is_valid(pkey);
+	bool member = !ipoib_is_child(link) || follow_partition(link);
+	bool excluded = link->facts.open && port.active && !member;
 
-	spin_lock(&link->report_lock);
-	active = link->report.active;
-	gid = link->report.gid;
-	spin_unlock(&link->report_lock);
+	if (excluded && !link->excluded)
+		ipoib_warn(link, "the port is not in partition 0x%04x; the carrier is off until the subnet manager adds it\n",
+			   pkey);
+	link->excluded = excluded;
 
-	named = gid.global.interface_id && pkey != IPOIB_PKEY_FULL_MEMBER;
-	if (named && (pkey != link->pkey || !ipoib_gid_equal(&gid, &link->gid)))
-		change_identity(link, &gid, pkey);
-	link->facts.port_ready = active && named;
+	if (named && (pkey != link->pkey || !ipoib_gid_equal(&port.gid, &link->gid)))
+		change_identity(link, &port.gid, pkey);
+	link->facts.port_ready = port.active && named && member;
 	settle(link);
 }
 
@@ -237,7 +288,7 @@ static unsigned long reconcile(struct ipoib_link *link)
 {
 	unsigned long delay;
 
-	if (link->dev->reg_state != NETREG_REGISTERED)
+	if (link->dev->reg_state != NETREG_REGISTERED || !link->device)
 		return IPOIB_NEVER;
 
 	delay = repair(link);
@@ -248,11 +299,34 @@ static unsigned long reconcile(struct ipoib_link *link)
 	return link->state >= IPOIB_JOINING ? min(delay, ipoib_join_delay(&link->join)) : delay;
 }
 
+/* Has peers learn a new link address, as soon as packets can leave. */
+static unsigned long announce(struct ipoib_link *link)
+{
+	unsigned long delay = IPOIB_NEVER;
+
+	if (!READ_ONCE(link->unannounced) || !netif_carrier_ok(link->dev))
+		return delay;
+
+	rtnl_lock();
+	if (qdisc_tx_changing(link->dev)) {
+		/* The stack starts the queue a moment after the carrier. */
+		delay = HZ / 50;
+	} else if (link->state == IPOIB_RUNNING) {
+		WRITE_ONCE(link->unannounced, false);
+		__netdev_notify_peers(link->dev);
+	}
+	rtnl_unlock();
+	return delay;
+}
+
 static void link_work(struct work_struct *work)
 {
 	struct ipoib_link *link = container_of(work, struct ipoib_link, work.work);
 	unsigned long delay = IPOIB_NEVER;
+	unsigned int flags;
 
+	/* Reclaim may write over this link, which may be waiting for this very work. */
+	flags = memalloc_noio_save();
 	if (test_and_clear_bit(IPOIB_EVENT_LINK, &link->events)) {
 		rtnl_lock();
 		delay = reconcile(link);
@@ -262,6 +336,9 @@ static void link_work(struct work_struct *work)
 	}
 
 	delay = min(delay, ipoib_dests_work(link));
+	delay = min(delay, ipoib_conns_work(link));
+	delay = min(delay, announce(link));
+	memalloc_noio_restore(flags);
 	/* This yields to an event that was raised meanwhile. */
 	if (delay != IPOIB_NEVER)
 		queue_delayed_work(link->wq, &link->work, delay);
@@ -279,7 +356,38 @@ void ipoib_link_close(struct ipoib_link *link)
 	settle(link);
 }
 
-int ipoib_link_init(struct ipoib_link *link, const struct linof_port_state *port)
+/* Lets go of the adapter. Until it is back, the stack refuses ethtool and a new open. */
+void ipoib_link_detach(struct ipoib_link *link)
+{
+	link->facts.port_ready = false;
+	settle(link);
+	netif_device_detach(link->dev);
+	ipoib_qp_destroy(link);
+	link->device = NULL;
+}
+
+/* The new queue pair may have another number, and so the link another address. */
+int ipoib_link_attach(struct ipoib_link *link, struct ib_device *device)
+{
+	int err;
+
+	ASSERT_RTNL();
+	link->device = device;
+	link->dests.watcher.device = device;
+	err = ipoib_qp_create(link);
+	if (err) {
+		link->device = NULL;
+		return err;
+	}
+	ipoib_link_write_addresses(link);
+	WRITE_ONCE(link->unannounced, true);
+	netif_device_attach(link->dev);
+	call_netdevice_notifiers(NETDEV_CHANGEADDR, link->dev);
+	return 0;
+}
+
+/* @pkey is a child's. */
+int ipoib_link_init(struct ipoib_link *link, const struct linof_port_state *port, u16 pkey)
 {
 	int err;
 
@@ -290,10 +398,11 @@ int ipoib_link_init(struct ipoib_link *link, const struct linof_port_state *port
 	if ((int)link->port_mtu < 0)
 		return -EPROTO;
 	link->mtu = link->port_mtu;
-	link->wanted_mtu = UINT_MAX;
+	/* `ip link add` may have set one. */
+	link->wanted_mtu = link->dev->mtu ?: UINT_MAX;
 	link->repaired_at = jiffies - IPOIB_REPAIR_INTERVAL;
 	link->gid = port->gid;
-	link->pkey = read_pkey(link);
+	link->pkey = ipoib_is_child(link) ? pkey | IPOIB_PKEY_FULL_MEMBER : read_pkey(link);
 	spin_lock_init(&link->report_lock);
 	ipoib_join_init(&link->join, link, IPOIB_EVENT_LINK);
 	INIT_DELAYED_WORK(&link->work, link_work);
@@ -304,13 +413,23 @@ int ipoib_link_init(struct ipoib_link *link, const struct linof_port_state *port
 		return -ENOMEM;
 	err = ipoib_dests_init(link);
 	if (err)
-		destroy_workqueue(link->wq);
+		goto destroy_wq;
+	err = ipoib_conns_init(link);
+	if (err)
+		goto cleanup_dests;
+	return 0;
+
+cleanup_dests:
+	ipoib_dests_cleanup(link);
+destroy_wq:
+	destroy_workqueue(link->wq);
 	return err;
 }
 
 void ipoib_link_cleanup(struct ipoib_link *link)
 {
 	cancel_delayed_work_sync(&link->work);
+	ipoib_conns_cleanup(link);
 	ipoib_dests_cleanup(link);
 	destroy_workqueue(link->wq);
 }
