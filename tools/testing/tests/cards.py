@@ -4,6 +4,7 @@ import contextlib
 from concurrent.futures import ThreadPoolExecutor
 
 ADDRESS = "0000:01:00.0"
+NEVER = 1 << 30  # as the N of a fault
 
 
 def at_once(nodes, scenario):
@@ -39,6 +40,19 @@ def replaced(lab, node):
     yield log
     node.until(f"read index </sys/class/net/ib0/ifindex && [ $index -ne {index} ]", 120)
     rejoin(lab, node)
+
+
+@contextlib.contextmanager
+def restarted(lab, node):
+    """What happens inside must end in a restart, which ib0 outlasts unaided."""
+    ib0 = "ip -4 -o address show dev ib0"
+    log, before = node.mark_log(), node.out(ib0)
+    count = "$(dmesg | grep -c 'the card has been restarted')"
+    restarts = node.out(f"echo {count}")
+    yield log
+    node.run(f"until [ {count} -gt {restarts} ]; do sleep 0.5; done")
+    assert node.out(ib0) == before
+    node.until(f"ping -c1 -W1 {lab['b'].ip}")
 
 
 def log_in(lun):

@@ -12,7 +12,7 @@ import time
 
 import pytest
 
-from cards import ADDRESS, at_once, driver
+from cards import ADDRESS, NEVER, at_once, driver
 from labs import FAMILIES_BARE, FAMILIES_BARE_DEBUG
 
 pytestmark = [pytest.mark.slow, pytest.mark.harmless]
@@ -20,7 +20,6 @@ on_both = pytest.mark.parametrize("kind", [pytest.param("usual", marks=FAMILIES_
                                            pytest.param("debug", marks=FAMILIES_BARE_DEBUG)])
 
 Outcome = collections.namedtuple("Outcome", "error left log")
-NEVER = 1 << 30
 OBJECTS = {"user": "verbs", "kernel": "write /sys/module/resource_probe/parameters/run each"}
 MANY_QPS = "write /sys/module/resource_probe/parameters/run many"
 

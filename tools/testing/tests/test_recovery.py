@@ -4,8 +4,8 @@ import re
 
 import pytest
 
-from cards import (LOG_OUT, at_once, driver, in_use, keep_reading, log_in, rebind, rejoin, replaced,
-                   under_test)
+from cards import (LOG_OUT, NEVER, at_once, driver, in_use, keep_reading, log_in, rebind, rejoin,
+                   replaced, restarted, under_test)
 from labs import FAMILIES, FAMILIES_DEBUG, FAMILIES_IOMMU, INFINIHOST, MIXED
 
 LABS = {"mixed": [MIXED], "infinihost": [INFINIHOST], "usual": [FAMILIES, pytest.mark.slow],
@@ -44,7 +44,7 @@ def test_a_card_returns_after_a_fatal_error(lab, lun, kind):
     def scenario(node):
         identity = "ls /sys/class/infiniband; cat /sys/class/infiniband/*/ports/*/gids/0"
         before = node.out(identity)
-        with in_use(lab, node, lun), replaced(lab, node) as log:
+        with in_use(lab, node, lun), restarted(lab, node) as log:
             lab.fault(f"fatal {node.name}")
         assert re.search("stopping the card: its firmware reports the fatal error 05000001.*"
                          "the card has been restarted", log(), re.S)
@@ -57,7 +57,7 @@ def test_a_card_returns_after_a_fatal_error(lab, lun, kind):
 @on("usual", "debug", "iommu")
 def test_a_card_that_keeps_memory_is_reset_at_work(lab, lun, kind):
     def scenario(node):
-        with in_use(lab, node, lun), replaced(lab, node) as log:
+        with in_use(lab, node, lun), restarted(lab, node) as log:
             lab.fault(f"fail-command {node.name} 1 HW2SW_CQ")
             node.run("verbs_features query_qp")
         assert "stopping the card: it refused HW2SW_CQ" in log()
@@ -92,10 +92,38 @@ def test_unload_waits_for_no_process(lab, lun, kind):
 @on("usual", "debug")
 def test_a_restart_outlasts_a_slow_reset_and_a_failed_start(lab, kind):
     def scenario(node):
-        with replaced(lab, node) as log:
-            for fault in "slow-reset {} 1500", "fail-command {} 1 INIT_HCA", "fatal {}":
+        with restarted(lab, node) as log:
+            for fault in "slow-reset {} 1500", "fail-command {} 1 RTR2RTS_QP", "fatal {}":
                 lab.fault(fault.format(node.name))
-        assert re.search("refused INIT_HCA.*cannot start the card.*has been restarted", log(), re.S)
+        assert re.search("refused RTR2RTS_QP.*cannot open the ports for management.*"
+                         "cannot start the card.*has been restarted", log(), re.S)
+
+    at_once(under_test(lab), scenario)
+    lab.fault("clear")
+
+
+@on("usual", "debug")
+def test_ib0_goes_with_the_driver_of_a_card_that_will_not_start(lab, kind):
+    def refusals(node):
+        return lab.fabric.stats(node.name).get("fault_commands", 0)
+
+    def scenario(node):
+        refuse = f"fail-command {node.name} 1 INIT_HCA"
+        with replaced(lab, node):
+            before = refusals(node)
+            lab.fault(refuse)
+            lab.fault(f"fatal {node.name}")
+            # With a third refusal in store, the card is down for 6 s at least.
+            for count in 1, 2:
+                lab.wait_for("a failed start", lambda: refusals(node) >= before + count)
+                lab.fault(refuse)
+            node.run(f"""set -e
+                [ -z "$(ls /sys/class/infiniband)" ] && [ -e /sys/class/net/ib0 ] || exit 1
+                ip link add link ib0 name ib9 type ipoib && exit 2
+                rmmod {driver(node)}
+                [ ! -e /sys/class/net/ib0 ]""")
+            lab.fault(f"fail-command {node.name} {NEVER}")
+            node.run(f"modprobe {driver(node)}")
 
     at_once(under_test(lab), scenario)
     lab.fault("clear")
@@ -123,7 +151,7 @@ def test_lost_interrupts_only_slow_the_card(lab, lun, kind):
 @on("usual", "debug")
 def test_a_stalled_command_ends_in_a_restart(lab, kind):
     def scenario(node):
-        with replaced(lab, node) as log:
+        with restarted(lab, node) as log:
             lab.fault(f"stall-command {node.name} 1 QUERY_QP")
             assert node.run("verbs_features query_qp", check=False).status
         assert "stopping the card: it did not answer" in log()

@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Registers a card with ib_core, and passes on its events. */
+#include <linof/recovery.h>
 #include <linux/slab.h>
 
 #include "al.h"
@@ -198,6 +199,8 @@ int linof_adapter_register(struct linof_adapter *adapter, const char *name,
 	if (err)
 		return err;
 
+	/* Another try follows a restart that fails, so users should keep what they have parked. */
+	adapter->recovering = adapter->recovery && adapter->recovery->wanted;
 	err = ib_register_device(ibdev, name, dma_device);
 	if (err) {
 		dev_err(ibdev->dev.parent, "ib_core does not take the card: %pe\n", ERR_PTR(err));
@@ -208,8 +211,10 @@ int linof_adapter_register(struct linof_adapter *adapter, const char *name,
 
 	for (u32 num = 1; !err && num <= ibdev->phys_port_cnt; num++)
 		err = trap_open(adapter_port(adapter, num));
-	if (!err)
+	if (!err) {
+		WRITE_ONCE(adapter->recovering, false);
 		return 0;
+	}
 
 	/* ib_core keeps a device whose MAD layer failed to start, and then knows no such port. */
 	dev_err(ibdev->dev.parent, "cannot open the ports for management: %pe\n", ERR_PTR(err));

@@ -47,6 +47,25 @@ void ipoib_family_leave(struct ipoib_link *link)
 	list_del(&link->family.entry);
 }
 
+/* What fails keeps its setup, and is tried again at the port's next change or restart. */
+static void attach_members(struct ipoib_link *parent, struct ib_device *device)
+{
+	struct ipoib_link *link;
+	int err = 0;
+
+	rtnl_lock();
+	ipoib_for_each_member(link, parent) {
+		err = link->device ? 0 : ipoib_link_attach(link, device);
+		if (err) {
+			netdev_warn(link->dev, "cannot go on after the card's restart (%pe); trying again when the port changes\n",
+				    ERR_PTR(err));
+			break;
+		}
+	}
+	rtnl_unlock();
+	parent->family.detached = err;
+}
+
 void ipoib_family_port_changed(struct ipoib_link *parent, const struct linof_port_state *port,
 			       unsigned int changes)
 {
@@ -55,6 +74,8 @@ void ipoib_family_port_changed(struct ipoib_link *parent, const struct linof_por
 	spin_lock(&parent->report_lock);
 	parent->report = *port;
 	spin_unlock(&parent->report_lock);
+	if (parent->family.detached)
+		attach_members(parent, port->device);
 
 	guard(mutex)(&parent->family.mutex);
 	ipoib_for_each_member(link, parent)
@@ -82,31 +103,10 @@ void ipoib_family_detach(struct ipoib_link *parent)
 
 	rtnl_lock();
 	ipoib_for_each_member(link, parent)
-		ipoib_link_detach(link);
+		if (link->device)
+			ipoib_link_detach(link);
 	rtnl_unlock();
-}
-
-/* After a failure the family can only be destroyed. */
-int ipoib_family_attach(struct ipoib_link *parent, struct ib_device *device)
-{
-	struct ipoib_link *link;
-	int err = 0;
-
-	rtnl_lock();
-	spin_lock(&parent->report_lock);
-	parent->report.device = device;
-	parent->report.active = false;
-	spin_unlock(&parent->report_lock);
-	ipoib_for_each_member(link, parent) {
-		err = ipoib_link_attach(link, device);
-		if (err) {
-			netdev_warn(link->dev, "cannot go on after the card's restart (%pe); the port's interfaces must be set up again\n",
-				    ERR_PTR(err));
-			break;
-		}
-	}
-	rtnl_unlock();
-	return err;
+	parent->family.detached = true;
 }
 
 /* The children go first, since closing the parent would close them in mid-removal. */

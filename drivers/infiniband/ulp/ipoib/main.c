@@ -43,28 +43,15 @@ static void destroy_adapter(struct linof_parked *parked)
 	kfree(adapter);
 }
 
-/* The interfaces of a card that was restarted. Those that cannot go on are made anew. */
-static struct ipoib_adapter *resume_adapter(struct linof_parked *parked, struct ib_device *device)
-{
-	struct ipoib_adapter *adapter = container_of(parked, struct ipoib_adapter, parked);
-
-	for (u32 i = 0; i < adapter->count; i++) {
-		if (adapter->parents[i] && ipoib_family_attach(adapter->parents[i], device)) {
-			ipoib_family_destroy(adapter->parents[i]);
-			adapter->parents[i] = NULL;
-		}
-	}
-	return adapter;
-}
-
 static void *add_device(struct ib_device *device)
 {
 	struct linof_parked *parked = linof_unpark(device, destroy_adapter);
 	u32 count = rdma_end_port(device) + 1;
 	struct ipoib_adapter *adapter;
 
+	/* Each port's first report gives its interfaces the new device. */
 	if (parked)
-		return resume_adapter(parked, device);
+		return container_of(parked, struct ipoib_adapter, parked);
 	adapter = kzalloc(struct_size(adapter, parents, count), GFP_KERNEL);
 	if (!adapter)
 		return ERR_PTR(-ENOMEM);
