@@ -7,9 +7,9 @@
  * the disks it is one more lost connection.
  */
 #include <linof/adapter.h>
+#include <linof/parking.h>
 #include <linof/pnp.h>
 #include <linux/nsproxy.h>
-#include <linux/pci.h>
 
 #include "params.h"
 #include "target.h"
@@ -22,13 +22,8 @@
 /* Not the port's own, which may be freed as soon as its list is empty. */
 static DECLARE_WAIT_QUEUE_HEAD(delisted);
 
-static LIST_HEAD(parked);
-static DEFINE_MUTEX(parked_lock);
-
 struct srp_adapter {
-	struct list_head node;	/* while parked */
-	struct device *parent;	/* of the SCSI hosts too */
-	__be64 node_guid;
+	struct linof_parked parked;
 	u32 count;
 	struct srp_port *ports[];
 };
@@ -216,8 +211,6 @@ static struct srp_adapter *create_adapter(struct ib_device *device)
 			  GFP_KERNEL);
 	if (!adapter)
 		return NULL;
-	adapter->parent = device->dev.parent;
-	adapter->node_guid = device->node_guid;
 
 	rdma_for_each_port(device, num) {
 		struct srp_port *port = kzalloc(sizeof(*port), GFP_KERNEL);
@@ -235,7 +228,12 @@ static struct srp_adapter *create_adapter(struct ib_device *device)
 	return adapter;
 }
 
-static void park(struct srp_adapter *adapter)
+static void abandon_adapter(struct linof_parked *parked)
+{
+	destroy_adapter(container_of(parked, struct srp_adapter, parked));
+}
+
+static void park(struct srp_adapter *adapter, struct ib_device *device)
 {
 	struct srp_target *target;
 
@@ -251,63 +249,25 @@ static void park(struct srp_adapter *adapter)
 		port->device = NULL;
 		mutex_unlock(&port->lock);
 	}
-	guard(mutex)(&parked_lock);
-	list_add(&adapter->node, &parked);
+	linof_park(&adapter->parked, device, abandon_adapter);
 }
-
-static struct srp_adapter *unpark(const struct ib_device *device)
-{
-	struct srp_adapter *adapter;
-
-	guard(mutex)(&parked_lock);
-	list_for_each_entry(adapter, &parked, node) {
-		if (adapter->parent == device->dev.parent &&
-		    adapter->node_guid == device->node_guid &&
-		    adapter->count == device->phys_port_cnt) {
-			list_del(&adapter->node);
-			return adapter;
-		}
-	}
-	return NULL;
-}
-
-/* Those of one parent, or with NULL all. */
-static void destroy_parked(const struct device *parent)
-{
-	struct srp_adapter *adapter, *next;
-
-	guard(mutex)(&parked_lock);
-	list_for_each_entry_safe(adapter, next, &parked, node) {
-		if (!parent || adapter->parent == parent) {
-			list_del(&adapter->node);
-			destroy_adapter(adapter);
-		}
-	}
-}
-
-/* A card that never came back may be unplugged, and its SCSI hosts must go first. */
-static int bus_event(struct notifier_block *block, unsigned long event, void *dev)
-{
-	if (event == BUS_NOTIFY_UNBOUND_DRIVER)
-		destroy_parked(dev);
-	return NOTIFY_DONE;
-}
-
-static struct notifier_block bus_watcher = { .notifier_call = bus_event };
 
 static void remove_adapter(struct ib_device *device, void *data)
 {
-	if (linof_adapter_is_recovering(device) && dev_is_pci(device->dev.parent))
-		park(data);
+	if (linof_adapter_is_recovering(device))
+		park(data, device);
 	else
 		destroy_adapter(data);
 }
 
 static void *add_adapter(struct ib_device *device)
 {
-	struct srp_adapter *adapter = unpark(device) ?: create_adapter(device);
+	struct linof_parked *parked = linof_unpark(device, abandon_adapter);
+	struct srp_adapter *adapter;
 	int err = 0;
 
+	adapter = parked ? container_of(parked, struct srp_adapter, parked) :
+			   create_adapter(device);
 	if (!adapter)
 		return ERR_PTR(-ENOMEM);
 	for (u32 i = 0; i < adapter->count && !err; i++)
@@ -369,25 +329,15 @@ int srp_port_module_init(void)
 
 	if (err)
 		return err;
-	err = bus_register_notifier(&pci_bus_type, &bus_watcher);
-	if (err)
-		goto unregister_class;
 	err = linof_pnp_subscribe(&subscriber);
 	if (err)
-		goto unregister_watcher;
-	return 0;
-
-unregister_watcher:
-	bus_unregister_notifier(&pci_bus_type, &bus_watcher);
-unregister_class:
-	class_unregister(&port_class);
+		class_unregister(&port_class);
 	return err;
 }
 
 void srp_port_module_exit(void)
 {
 	linof_pnp_unsubscribe(&subscriber);
-	destroy_parked(NULL);
-	bus_unregister_notifier(&pci_bus_type, &bus_watcher);
+	linof_abandon_parked(abandon_adapter);
 	class_unregister(&port_class);
 }
