@@ -3,7 +3,6 @@
  * Connections. The handlers of both managers only note what they are told; the
  * thread that opens the channel waits for that and does the work.
  */
-#include <linof/sa.h>
 #include <linux/random.h>
 #include <rdma/ib_cache.h>
 
@@ -141,6 +140,38 @@ static struct linof_sa_query path_query(const struct srp_channel *ch)
 	};
 }
 
+static void path_found(struct linof_sa_lookup *lookup, int status,
+		       const struct sa_path_rec *path)
+{
+	struct srp_channel *ch = container_of(lookup, struct srp_channel, link.lookup);
+
+	if (!status)
+		ch->route.path = *path;
+	note_answer(ch, status ? SRP_ANSWER_ERROR : SRP_ANSWER_OK, status, NULL, 0);
+}
+
+/* Not linof_sa_get_path(): its wait for a silent SA would hold up the transport's timers. */
+static int find_path(struct srp_channel *ch, const struct linof_sa_query *query,
+		     struct srp_why *why)
+{
+	struct srp_link *link = &ch->link;
+	int err;
+
+	linof_sa_lookup_init(&link->lookup, path_found);
+	linof_sa_lookup_start(&link->lookup, query);
+	err = await_answer(ch, why);
+	linof_sa_lookup_cancel(&link->lookup);
+	if (err && err != -ETIMEDOUT)
+		return err;
+
+	err = err ?: link->status;
+	if (err)
+		return srp_explain(why, err, "no path to %pI6c in partition %#06x: %s",
+				   query->dgid.raw, query->pkey, linof_sa_strerror(err));
+	link->answer = SRP_ANSWER_NONE;
+	return 0;
+}
+
 static int resolve_gid(struct srp_channel *ch, struct srp_why *why)
 {
 	struct linof_sa_query query = path_query(ch);
@@ -155,12 +186,9 @@ static int resolve_gid(struct srp_channel *ch, struct srp_why *why)
 	/* The path that is cached may be why the connection was lost. */
 	if (ch->target->rport && !ch->index)
 		linof_sa_forget_path(&query);
-	err = route->have_path ? 0 : linof_sa_get_path(&query, &route->path);
+	err = route->have_path ? 0 : find_path(ch, &query, why);
 	if (err)
-		return srp_explain(why, err,
-				   "no path to %pI6c in partition %#06x: %s",
-				   query.dgid.raw, query.pkey,
-				   linof_sa_strerror(err));
+		return err;
 	route->have_path = true;
 
 	id = ib_create_cm_id(query.device, ib_cm_event, ch);

@@ -7,6 +7,7 @@
 #ifndef SRP_LINK_H
 #define SRP_LINK_H
 
+#include <linof/sa.h>
 #include <rdma/ib_cm.h>
 #include <rdma/rdma_cm.h>
 
@@ -32,6 +33,7 @@ enum srp_answer {
 };
 
 struct srp_link {
+	struct linof_sa_lookup lookup;
 	struct ib_cm_id *ib_id;
 	struct rdma_cm_id *ip_id;
 	struct ib_qp *qp;
