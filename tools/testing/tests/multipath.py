@@ -32,7 +32,7 @@ class Paths:
         line = re.sub(r"dgid=\w+", f"dgid={gid}", lun) + ",queue_size=16,tl_retry_count=2"
         self.a.run(f"cat >$(echo /sys/class/infiniband_srp/srp-m*0-{port})/add_target",
                    line.encode())
-        host = Host(self.a, self.a.out("ls -dv /sys/class/srp_remote_ports/port-* | tail -n 1"))
+        host = Host.last(self.a)
         host.set(reconnect_delay=1, fast_io_fail_tmo=1, dev_loss_tmo="off")
         return host
 

@@ -5,9 +5,10 @@ import time
 
 import pytest
 
+from cards import restarted
 from labs import MIXED
 from multipath import Paths, stop_opensm
-from test_srp import ON_BOTH_KERNELS, kernel_says, until_active
+from test_srp import kernel_says, until_active
 from test_srp import a  # noqa: F401 (a fixture)
 from test_srp_recovery import SLOW_ON_BOTH_KERNELS
 
@@ -18,7 +19,7 @@ def paths(a, lab, lun):
     until_active(lab)
 
 
-@ON_BOTH_KERNELS
+@SLOW_ON_BOTH_KERNELS
 def test_one_cable_pulled_and_then_both(paths, lab, kernel):
     with paths.loaded():
         lab.fabric.link("a:1", "down")
@@ -55,6 +56,13 @@ def test_the_target_rebooted(paths, kernel):
     paths.set_command_timeout(2)
     with paths.loaded():
         paths.reboot_target()
+
+
+@SLOW_ON_BOTH_KERNELS
+def test_a_fatal_card_error(a, paths, lab, kernel):
+    with paths.loaded(), restarted(lab, a):
+        lab.fault("fatal a")
+        paths.until_lost(1, 2)
 
 
 def move_subnet_manager(old, new):
@@ -125,6 +133,16 @@ def test_multipathd_makes_the_map_and_restores_its_paths(a, paths, lab):
             paths.stop_load()
         a.until("multipath -F && dmsetup ls | grep 'No devices'")
     a.run("rm -rf /etc/multipath.conf /etc/multipath /run/udev")
+
+
+# A lost packet is sent again after a quarter of a second, and not after two. OpenSM ignores the
+# traps of a switch that sends many, so it must sweep often.
+BRISK_SUBNET = "subnet_timeout 15\nsweep_interval 1\n"
+
+
+def restart_opensm(node, settings=""):
+    stop_opensm(node)
+    node.run("cat >/run/opensm.conf && start-opensm --config /run/opensm.conf", settings.encode())
 
 
 class Faults:
@@ -199,18 +217,23 @@ class Faults:
         self._packets("fault_delays", "delay 10 20")
 
     def subnet_manager_restarted(self):
-        stop_opensm(self.paths.b)
-        self.paths.b.run("start-opensm")
+        restart_opensm(self.paths.b, BRISK_SUBNET)
         self.paths.a.until("sminfo | grep MASTER")
 
-    WEIGHTS = {short_pull: 6, failover: 3, both_pulled: 2, lun_reset: 5, host_reset: 5,
-               target_port_closed: 2, short_freeze: 3, drops: 2, corruption: 2, duplicates: 4,
-               delays: 4, subnet_manager_restarted: 1}
+    def fatal_error(self):
+        self.lab.fault("fatal a")
+        self.paths.until_lost(1, 2)
+
+    WEIGHTS = {short_pull: 5, failover: 2, both_pulled: 1, lun_reset: 5, host_reset: 6,
+               target_port_closed: 2, short_freeze: 3, drops: 3, corruption: 3, duplicates: 4,
+               delays: 4, subnet_manager_restarted: 1, fatal_error: 1}
 
 
 @MIXED
 @pytest.mark.slow
 def test_two_hundred_faults_in_a_row(a, lab, lun):
+    restart_opensm(lab["b"], BRISK_SUBNET)
+    a.until("sminfo | grep MASTER")
     paths = Paths(lab, lun, ",ch_count=1")
     faults = Faults(paths, seed=1)
     series = faults.random.choices(list(Faults.WEIGHTS), list(Faults.WEIGHTS.values()), k=200)
@@ -222,4 +245,5 @@ def test_two_hundred_faults_in_a_row(a, lab, lun):
             fault(faults)
             paths.until_whole()
             print(f"{time.monotonic() - start:.1f} s")
+    restart_opensm(lab["b"])
     until_active(lab)

@@ -28,6 +28,10 @@ class Host:
         self.folder = f"/sys/class/scsi_host/host{self.number}"
         self.lun = f"/sys/class/scsi_device/{self.number}:0:0:0/device"
 
+    @classmethod
+    def last(cls, node):
+        return cls(node, node.out("ls -dv /sys/class/srp_remote_ports/port-* | tail -n 1"))
+
     def files(self, *names):
         return self.node.out(f"cd {self.folder} && cat {' '.join(names)}").split()
 
