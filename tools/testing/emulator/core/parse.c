@@ -45,7 +45,7 @@ struct node *parse_card(const char *name, FILE *reply)
 {
 	struct node *node = parse_node(name, reply);
 
-	if (!node || node->type == NODE_ADAPTER)
+	if (!node || node->is_card)
 		return node;
 	complain(reply, "%s is not a card", name);
 	return NULL;
