@@ -17,7 +17,26 @@ def on(*names):
     return pytest.mark.parametrize("kind", [pytest.param(name, marks=LABS[name]) for name in names])
 
 
-@on("mixed", "infinihost", "usual", "debug")
+@on("iommu")
+def test_cards_work_behind_an_iommu_with_bars_above_4_gib(lab, lun, kind):
+    def scenario(node):
+        card = "/sys/class/infiniband/*/device"
+        assert node.out(f"cat {card}/iommu_group/type") == "DMA"
+        starts = [int(line.split()[0], 16) for line in node.out(f"cat {card}/resource").split("\n")]
+        assert starts[0] >> 32 and starts[2] >> 32 and not 0 < starts[4] < 1 << 32
+        node.run(f"""set -e; {log_in(lun)}
+            head -c 1M /dev/urandom >/run/sent
+            dd if=/run/sent of=$disk oflag=direct bs=256k seek={4 * node.number}
+            dd if=$disk iflag=direct bs=256k skip={4 * node.number} count=4 | cmp - /run/sent
+            {LOG_OUT}
+            ping -c3 -i 0.2 -s 30000 -w 30 {lab['b'].ip}
+            for case in reuse_qp resize_cq srq_events multicast; do verbs_features $case; done""")
+        assert "DMAR: [DMA" not in node.out("dmesg")
+
+    at_once(under_test(lab), scenario)
+
+
+@on("mixed", "infinihost", "usual", "debug", "iommu")
 def test_a_cq_overrun_hurts_only_its_owner(lab, kind):
     def scenario(node):
         log = node.mark_log()
@@ -28,7 +47,7 @@ def test_a_cq_overrun_hurts_only_its_owner(lab, kind):
     at_once(under_test(lab), scenario)
 
 
-@on("mixed", "usual", "debug")
+@on("mixed", "usual", "debug", "iommu")
 def test_one_refused_query_does_not_hide_a_port(lab, kind):
     def scenario(node):
         log = node.mark_log()
@@ -44,8 +63,10 @@ def test_a_card_returns_after_a_fatal_error(lab, lun, kind):
     def scenario(node):
         identity = "ls /sys/class/infiniband; cat /sys/class/infiniband/*/ports/*/gids/0"
         before = node.out(identity)
-        with in_use(lab, node, lun), restarted(lab, node) as log:
-            lab.fault(f"fatal {node.name}")
+        with in_use(lab, node, lun) as disk:
+            with restarted(lab, node) as log:
+                lab.fault(f"fatal {node.name}")
+            node.until(f"dd if={disk} of=/dev/null iflag=direct bs=4k count=1")
         assert re.search("stopping the card: its firmware reports the fatal error 05000001.*"
                          "the card has been restarted", log(), re.S)
         assert node.out(identity) == before
@@ -89,7 +110,7 @@ def test_unload_waits_for_no_process(lab, lun, kind):
     at_once(under_test(lab), scenario)
 
 
-@on("usual", "debug")
+@on("usual", "debug", "iommu")
 def test_a_restart_outlasts_a_slow_reset_and_a_failed_start(lab, kind):
     def scenario(node):
         with restarted(lab, node) as log:
@@ -102,7 +123,7 @@ def test_a_restart_outlasts_a_slow_reset_and_a_failed_start(lab, kind):
     lab.fault("clear")
 
 
-@on("usual", "debug")
+@on("usual", "debug", "iommu")
 def test_ib0_goes_with_the_driver_of_a_card_that_will_not_start(lab, kind):
     def refusals(node):
         return lab.fabric.stats(node.name).get("fault_commands", 0)
@@ -129,7 +150,7 @@ def test_ib0_goes_with_the_driver_of_a_card_that_will_not_start(lab, kind):
     lab.fault("clear")
 
 
-@on("usual", "debug")
+@on("usual", "debug", "iommu")
 def test_lost_interrupts_only_slow_the_card(lab, lun, kind):
     def scenario(node):
         log = node.mark_log()
@@ -177,25 +198,6 @@ def test_a_card_that_stays_stopped_is_down_until_it_is_bound_again(lab, kind):
             node.until("! od -An -tx2 -N2 /sys/class/infiniband/*/device/config | grep ffff")
             node.run(f"[ ! -e {parameter} ] || echo 0 >{parameter}")
             rebind(node)
-
-    at_once(under_test(lab), scenario)
-
-
-@on("iommu")
-def test_cards_work_behind_an_iommu_with_bars_above_4_gib(lab, lun, kind):
-    def scenario(node):
-        card = "/sys/class/infiniband/*/device"
-        assert node.out(f"cat {card}/iommu_group/type") == "DMA"
-        starts = [int(line.split()[0], 16) for line in node.out(f"cat {card}/resource").split("\n")]
-        assert starts[0] >> 32 and starts[2] >> 32 and not 0 < starts[4] < 1 << 32
-        node.run(f"""set -e; {log_in(lun)}
-            head -c 1M /dev/urandom >/run/sent
-            dd if=/run/sent of=$disk oflag=direct bs=256k seek={4 * node.number}
-            dd if=$disk iflag=direct bs=256k skip={4 * node.number} count=4 | cmp - /run/sent
-            {LOG_OUT}
-            ping -c3 -i 0.2 -s 30000 -w 30 {lab['b'].ip}
-            for case in reuse_qp resize_cq srq_events multicast; do verbs_features $case; done""")
-        assert "DMAR: [DMA" not in node.out("dmesg")
 
     at_once(under_test(lab), scenario)
 
