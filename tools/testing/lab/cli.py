@@ -4,6 +4,7 @@ import argparse
 import contextlib
 import functools
 import os
+import re
 import shlex
 import signal
 import subprocess
@@ -13,9 +14,10 @@ import tty
 from collections.abc import Callable, Iterator
 from pathlib import Path
 
-from . import build, faults, frames, kernels, root
+from . import build, faults, frames, kernels, packages, root, topology
 from .lab import RUN, Lab, is_up
 from .node import Node
+from .overview import Overview, census
 from .report import LabError, say
 from .spec import CARDS, STACKS, Options
 
@@ -24,7 +26,9 @@ Arguments = argparse.Namespace
 
 def _boot(args: Arguments, wait: bool) -> Lab:
     options = Options(args.kernel, args.append, args.bare, args.dkms, tuple(args.count),
-                      iommu=args.iommu, high_bars=args.high_bars)
+                      iommu=args.iommu, high_bars=args.high_bars,
+                      topology=args.topology, places=tuple(args.place),
+                      packages=tuple(args.package), share=args.share)
     return Lab.up(args.nodes, options, wait)
 
 
@@ -114,11 +118,18 @@ def lun(args: Arguments) -> None:
     print(Lab().serve_lun(args.node, args.size))
 
 
+def _port(lab: Lab, word: str) -> str:
+    """NODE or NODE:PORT as the emulator has it. A description may hold colons too."""
+    match = re.fullmatch(r"(.*)(:\d+)", word)
+    if not match or lab.topology.find(word):
+        return lab.locate(word)
+    return lab.locate(match[1]) + match[2]
+
+
 def link(args: Arguments) -> None:
     """pull or plug a node's cables, or one of them"""
     lab = Lab()
-    lab[args.end.partition(":")[0]]
-    lab.fabric.link(args.end, args.state)
+    lab.fabric.link(_port(lab, args.end), args.state)
 
 
 def fault(args: Arguments) -> None:
@@ -129,37 +140,46 @@ def fault(args: Arguments) -> None:
 
 def capture(args: Arguments) -> None:
     """write the fabric's packets to a file that tshark reads"""
+    lab = Lab()
     if args.file == "stop":
-        Lab().fabric.ask("capture stop")
+        lab.fabric.ask("capture stop")
+    elif args.subnet:
+        port = _port(lab, args.subnet)
+        cabled = (name for name in lab.fabric.ports() if name.startswith(f"{port}:"))
+        lab.fabric.start_capture(Path(args.file), next(cabled, port))
     else:
-        Lab().fabric.start_capture(Path(args.file))
+        lab.fabric.start_capture(Path(args.file))
 
 
 def stats(args: Arguments) -> None:
     """print a card's counts of doorbells, interrupts and commands"""
     lab = Lab()
-    for key, count in lab.fabric.stats(lab[args.node].name).items():
+    for key, count in lab.fabric.stats(lab.locate(args.node)).items():
         print(key, count)
 
 
-def status(_: Arguments) -> None:
-    """show the nodes and their ports"""
+def status(args: Arguments) -> None:
+    """show the nodes, the subnets and the links that are not Active"""
     lab = Lab()
-    ports = lab.fabric.ports() if lab.carded else {}
-    for node in lab.nodes:
-        print(f"{node.name}: card {node.spec.card}, stack {node.spec.stack}, "
-              f"kernel {node.spec.kernel}")
-        for port, (state, lid) in ports.items():
-            if port.startswith(f"{node.name}:"):
-                print(f"  port {port.partition(':')[2]}: {state}, LID {lid}")
+    if args.dot:
+        return print(*Overview(lab).dot(), sep="\n")
+    print(*Overview(lab).lines(), sep="\n")
     for problem in lab.new_problems():
         print(problem)
     print(f"logs: {RUN}")
 
 
+def check_topology(args: Arguments) -> None:
+    """check a file for --topology, and boot nothing"""
+    fabric = topology.parse(topology.read(args.file), args.file)
+    for number, ends in enumerate(fabric.subnets, 1):
+        print(f"subnet {number}: {census(fabric, ends)}")
+
+
 def tool(args: Arguments) -> int:
     """run a program of the lab's Debian root, such as tshark, in the present folder"""
-    return subprocess.call(root.inside(args.command, cwd=root.host_path(".")))
+    return subprocess.call(root.inside(args.command, packages.layers(args.package),
+                                       cwd=root.host_path(".")))
 
 
 def build_part(args: Arguments) -> None:
@@ -172,6 +192,12 @@ def build_part(args: Arguments) -> None:
 
 def _add_kernel(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--kernel", choices=kernels.NAMES, default=kernels.DEFAULT)
+
+
+def _add_packages(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--package", action="extend", default=[], metavar="NAME[,NAME...]",
+                        type=lambda names: names.split(","),
+                        help="add packages of Debian 13, or .deb files, to the lab's root")
 
 
 def _add_boot_arguments(parser: argparse.ArgumentParser) -> None:
@@ -189,6 +215,14 @@ def _add_boot_arguments(parser: argparse.ArgumentParser) -> None:
                         help="put the cards' BARs above 4 GiB; they cannot be unplugged then")
     parser.add_argument("--count", action="append", default=[], metavar="NAME",
                         help="give the node one processor, and count its instructions")
+    parser.add_argument("--topology", default="", metavar="FILE",
+                        help="build the fabric that ibnetdiscover printed, or an example: "
+                             f"{', '.join(topology.examples())}, fat-tree:NODES")
+    parser.add_argument("--place", action="append", default=[], metavar="NAME=WHERE",
+                        help="put the node in the place of the Ca with that description or GUID")
+    _add_packages(parser)
+    parser.add_argument("--share", default="", metavar="FOLDER",
+                        help="let the guests read and write the folder, as /share")
 
 
 def _parser() -> argparse.ArgumentParser:
@@ -216,11 +250,17 @@ def _parser() -> argparse.ArgumentParser:
     pull.add_argument("end", metavar="NODE[:PORT]")
     pull.add_argument("state", choices=["down", "up"], type=str.lower)
     add("fault", fault, epilog=faults.HELP).add_argument("words", nargs="+", metavar="FAULT")
-    add("capture", capture).add_argument("file", metavar="FILE|stop")
+    record = add("capture", capture)
+    record.add_argument("file", metavar="FILE|stop")
+    record.add_argument("--subnet", metavar="NODE[:PORT]", help="only the packets of its subnet")
     add("stats", stats, "node")
-    add("status", status)
+    add("status", status).add_argument("--dot", action="store_true",
+                                       help="draw the fabric, in Graphviz's language")
+    add("topology", check_topology, "file")
     add("down", down)
-    add("tool", tool).add_argument("command", nargs=argparse.REMAINDER)
+    program = add("tool", tool)
+    _add_packages(program)
+    program.add_argument("command", nargs=argparse.REMAINDER)
     make = add("build", build_part)
     make.add_argument("part", choices=["modules", "emulator"])
     _add_kernel(make)

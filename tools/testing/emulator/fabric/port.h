@@ -5,10 +5,12 @@
 
 #include "core/loop.h"
 #include "core/node.h"
+#include "fabric/rate.h"
 
 #define PORT_MAX_PKEYS 128
 #define PORT_MAX_GUIDS 32
 #define GID_SIZE 16
+#define GID_PREFIX_DEFAULT 0xfe80000000000000ULL
 
 /* PortInfo:CapabilityMask */
 #define PORT_CAP_IS_SM			BIT(1)
@@ -80,6 +82,8 @@ struct port_settings {
 	u16 pkey_violations;
 	u16 mkey_violations;
 	enum mtu neighbor_mtu;
+	u32 disabled_widths;	/* a bit for each enum link_width */
+	u32 disabled_speeds;
 	u16 pkeys[PORT_MAX_PKEYS];
 	u64 guids[PORT_MAX_GUIDS];
 	/* Kept for the subnet manager to read back, without effect on traffic. */
@@ -91,6 +95,9 @@ struct port_settings {
 struct port {
 	struct node *node;
 	unsigned int number;
+	u64 guid;
+	struct link_rate best_rate;
+	struct link_rate rate;	/* since the last training */
 	enum port_state state;
 	struct port_settings set;
 
@@ -120,6 +127,8 @@ struct port *node_port(struct node *node, unsigned int number);
 
 /* The firmware's INIT_PORT and CLOSE_PORT. */
 void port_set_open(struct port *port, bool open);
+/* What PortInfo says: port->set.capabilities, and those that follow from the rates. */
+u32 port_capabilities(const struct port *port);
 /* Replaces the whole CapabilityMask, and tells the subnet manager by trap 144. */
 void port_set_capabilities(struct port *port, u32 capabilities);
 
@@ -130,6 +139,8 @@ void port_connect(struct port *a, struct port *b);
 void port_set_cut(struct port *port, bool cut);
 void port_set_disabled(struct port *port, bool disabled);
 void port_set_state(struct port *port, enum port_state state);
+/* Brings the link up or down, as its two ends now allow. */
+void port_train(struct port *port);
 /* Takes the link down, and lets it come up again if it can. */
 void port_retrain(struct port *port);
 
