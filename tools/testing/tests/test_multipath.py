@@ -156,9 +156,6 @@ class Faults:
             self.lab.fabric.link(f"a:{port}", "down")
         self.paths.until_lost(*ports)
 
-    def _any_disk(self):
-        return self.random.choice(self.paths.disks)
-
     def _packets(self, counter, fault):
         def struck():
             return sum(self.lab.fabric.stats(node).get(counter, 0) for node in "ab")
@@ -183,13 +180,15 @@ class Faults:
         self.paths.until_map_has("FF")
         self.lab.fabric.link("a", "up")
 
+    def _reset(self, what):
+        """The SCSI layer refuses while its own error handler is at work."""
+        self.paths.a.until(f"sg_reset --no-esc --{what} {self.random.choice(self.paths.disks)}")
+
     def lun_reset(self):
-        self.paths.a.run(f"sg_reset --device {self._any_disk()}")
+        self._reset("device")
 
     def host_reset(self):
-        """It fails if the login takes longer than fast_io_fail_tmo."""
-        with kernel_says(self.paths.a, "failed: host reset"):
-            self.paths.a.run(f"sg_reset --host {self._any_disk()}", check=False)
+        self._reset("host")
 
     def target_port_closed(self):
         port = self.random.choice((1, 2))
