@@ -13,6 +13,9 @@
  * that GID in or out of service. Nothing reports a peer's change of LID, so
  * call linof_sa_forget_path() whenever a path did not work.
  *
+ * A path to another subnet has the LID of this subnet's router and a hop limit
+ * above 1. Every report drops all such paths, since its GID may be a router's.
+ *
  * There is nothing to register. ib_sa knows a device before the modules that
  * depend on it do, and forgets it after them; cancel your lookups and remove
  * your watchers before your own remove callback returns.
@@ -119,6 +122,7 @@ void linof_sa_lookup_cancel(struct linof_sa_lookup *lookup);
  * Context: Sleeps, for some seconds if the SA is silent. Safe on the I/O path.
  * Return: 0, or one of these, which linof_sa_strerror() puts into words:
  * * -EHOSTUNREACH - the SA knows no such path
+ * * -ENETUNREACH  - the destination is in another subnet, and no router leads there
  * * -ENETDOWN     - the port is not active
  * * -ETIMEDOUT    - the SA did not answer
  * * -EBUSY        - the SA stayed busy, or too many queries are in flight

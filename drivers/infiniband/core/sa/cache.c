@@ -9,6 +9,7 @@
 struct cached_path {
 	struct hlist_node by_dgid;
 	struct list_head by_use;
+	struct list_head routed;
 	struct linof_sa_query query;
 	struct sa_path_rec path;
 	u64 expires;
@@ -35,6 +36,7 @@ void sa_cache_init(struct sa_cache *cache, unsigned int capacity)
 {
 	hash_init(cache->by_dgid);
 	INIT_LIST_HEAD(&cache->by_use);
+	INIT_LIST_HEAD(&cache->routed);
 	cache->count = 0;
 	cache->capacity = capacity;
 }
@@ -54,6 +56,7 @@ static void drop_entry(struct sa_cache *cache, struct cached_path *entry)
 {
 	hash_del(&entry->by_dgid);
 	list_del(&entry->by_use);
+	list_del(&entry->routed);
 	cache->count--;
 	kfree(entry);
 }
@@ -94,6 +97,9 @@ void sa_cache_put(struct sa_cache *cache, const struct linof_sa_query *query,
 	entry->expires = now + SA_CACHE_MAX_AGE;
 	hash_add(cache->by_dgid, &entry->by_dgid, hash);
 	list_add(&entry->by_use, &cache->by_use);
+	INIT_LIST_HEAD(&entry->routed);
+	if (sa_query_is_routed(query))
+		list_add(&entry->routed, &cache->routed);
 	cache->count++;
 }
 
@@ -107,6 +113,16 @@ unsigned int sa_cache_drop(struct sa_cache *cache, const union ib_gid *dgid)
 	hash_for_each_possible_safe(cache->by_dgid, entry, next, by_dgid, hash)
 		if (sa_query_leads_to(&entry->query, dgid))
 			drop_entry(cache, entry);
+	return before - cache->count;
+}
+
+unsigned int sa_cache_drop_routed(struct sa_cache *cache)
+{
+	unsigned int before = cache->count;
+	struct cached_path *entry, *next;
+
+	list_for_each_entry_safe(entry, next, &cache->routed, routed)
+		drop_entry(cache, entry);
 	return before - cache->count;
 }
 

@@ -5,6 +5,7 @@
 
 #include <linux/hashtable.h>
 #include <linof/sa.h>
+#include <rdma/ib_addr.h>
 
 /* The SA can change a path, or a Report can be lost, without our hearing of it. */
 #define SA_CACHE_MAX_AGE	(5 * 60 * HZ)
@@ -12,6 +13,7 @@
 struct sa_cache {
 	DECLARE_HASHTABLE(by_dgid, 8);
 	struct list_head by_use;	/* the most recently used first */
+	struct list_head routed;	/* those that leave the subnet */
 	unsigned int count;
 	unsigned int capacity;
 };
@@ -28,6 +30,17 @@ static inline bool sa_query_leads_to(const struct linof_sa_query *query, const u
 	return query->dgid.global.interface_id == dgid->global.interface_id;
 }
 
+static inline bool sa_gid_is_link_local(const union ib_gid *gid)
+{
+	return rdma_link_local_addr((struct in6_addr *)gid);
+}
+
+static inline bool sa_query_is_routed(const struct linof_sa_query *query)
+{
+	return query->dgid.global.subnet_prefix != query->sgid.global.subnet_prefix &&
+	       !sa_gid_is_link_local(&query->dgid);
+}
+
 void sa_cache_init(struct sa_cache *cache, unsigned int capacity);
 
 /* @now is in jiffies. A full cache gives up the path that was used longest ago. */
@@ -38,6 +51,7 @@ void sa_cache_put(struct sa_cache *cache, const struct linof_sa_query *query,
 
 /* These return how many paths they dropped. */
 unsigned int sa_cache_drop(struct sa_cache *cache, const union ib_gid *dgid);
+unsigned int sa_cache_drop_routed(struct sa_cache *cache);
 unsigned int sa_cache_drop_all(struct sa_cache *cache);
 
 #endif

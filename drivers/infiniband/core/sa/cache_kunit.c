@@ -66,6 +66,25 @@ static void dropping_a_gid_takes_all_its_paths_and_no_other(struct kunit *test)
 	KUNIT_EXPECT_EQ(test, get(cache, query_for(2, 0xffff), 0), 0);
 }
 
+static void routed_paths_can_be_dropped_alone(struct kunit *test)
+{
+	struct linof_sa_query near = query_for(1, 0), far;
+	struct sa_cache *cache = test->priv;
+
+	near.sgid.raw[0] = 0x20;
+	put(cache, near, 7, 0);
+	near.dgid.global.subnet_prefix = near.sgid.global.subnet_prefix;
+	put(cache, near, 7, 0);
+	far = near;
+	far.dgid.raw[7] = 2;
+	put(cache, far, 8, 0);
+	put(cache, far, 9, 0);
+	KUNIT_EXPECT_EQ(test, sa_cache_drop_routed(cache), 1);
+	KUNIT_EXPECT_EQ(test, get(cache, far, 0), 0);
+	KUNIT_EXPECT_EQ(test, get(cache, near, 0), 7);
+	KUNIT_EXPECT_EQ(test, cache->count, 2);
+}
+
 #define PEERS 20
 
 /* The naive cache: a slot for each peer, and the step at which it was last used. */
@@ -136,6 +155,7 @@ static struct kunit_case cache_cases[] = {
 	KUNIT_CASE(every_field_is_part_of_the_key),
 	KUNIT_CASE(use_does_not_prolong_a_path),
 	KUNIT_CASE(dropping_a_gid_takes_all_its_paths_and_no_other),
+	KUNIT_CASE(routed_paths_can_be_dropped_alone),
 	KUNIT_CASE(agrees_with_a_naive_cache),
 	{}
 };

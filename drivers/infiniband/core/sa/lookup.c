@@ -297,6 +297,18 @@ void sa_paths_forget(struct sa_port *port, const union ib_gid *dgid)
 	spin_unlock_irqrestore(&lookup_lock, flags);
 }
 
+void sa_paths_forget_routed(struct sa_port *port)
+{
+	struct path_request *request;
+	unsigned int bucket;
+
+	guard(spinlock_irqsave)(&lookup_lock);
+	atomic_long_add(sa_cache_drop_routed(&port->paths.cache),
+			&port->counters[SA_PATHS_DROPPED]);
+	hash_for_each(port->paths.requests, bucket, request, by_dgid)
+		request->overtaken |= sa_query_is_routed(&request->query);
+}
+
 void sa_paths_forget_all(struct sa_port *port)
 {
 	struct path_request *request;
@@ -326,6 +338,8 @@ const char *linof_sa_strerror(int status)
 		return "no error";
 	case -EHOSTUNREACH:
 		return "the subnet manager knows no such path; check the GID, the P_Key and the peer's link";
+	case -ENETUNREACH:
+		return "no route to that subnet; check the GID's prefix, the router's link and the subnet manager's prefix and routes";
 	case -ENETDOWN:
 		return "the local port is not active; check its cable and that a subnet manager runs";
 	case -ETIMEDOUT:

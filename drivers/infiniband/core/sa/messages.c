@@ -2,6 +2,7 @@
 /* Encoding and checking of SA messages. Nothing here has state. */
 #include <linux/bitfield.h>
 
+#include "cache.h"
 #include "messages.h"
 
 #define PATH_RECORD_SIZE	64
@@ -150,11 +151,26 @@ static int check_reply(const struct ib_mad_hdr *reply, size_t length, u16 attrib
 	return 0;
 }
 
+static int check_routed_path(const struct linof_sa_query *query, const struct sa_path_rec *path)
+{
+	bool passes_routers = path->hop_limit > 1;
+
+	/* Either the destination is local after all, or no answer could come back. */
+	if (sa_gid_is_link_local(&path->sgid))
+		return passes_routers ? -ENETUNREACH : 0;
+	if (!passes_routers || path->dgid.global.subnet_prefix != query->dgid.global.subnet_prefix)
+		return -EPROTO;
+	return 0;
+}
+
 int sa_decode_path(const struct ib_mad_hdr *reply, size_t length,
 		   const struct linof_sa_query *query, struct sa_path_rec *path)
 {
 	int err = check_reply(reply, length, IB_SA_ATTR_PATH_REC, PATH_RECORD_SIZE);
 
+	/* The SA knows nothing of another subnet's ports, so it is the route that it lacks. */
+	if (err == -EHOSTUNREACH && sa_query_is_routed(query))
+		return -ENETUNREACH;
 	if (err)
 		return err;
 
@@ -166,7 +182,7 @@ int sa_decode_path(const struct ib_mad_hdr *reply, size_t length,
 		return -EPROTO;
 	if (!path->ib.dlid || !path->ib.slid || ib_mtu_enum_to_int(path->mtu) < 0)
 		return -EPROTO;
-	return 0;
+	return sa_query_is_routed(query) ? check_routed_path(query, path) : 0;
 }
 
 int sa_decode_subscription(const struct ib_mad_hdr *reply, size_t length)

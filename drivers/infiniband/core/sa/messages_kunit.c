@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /* The bytes are laid out from the attribute tables, never taken from the encoders. */
 #include <kunit/test.h>
+#include <linux/unaligned.h>
 
 #include "messages.h"
 
@@ -85,6 +86,32 @@ static void path_reply_yields_every_field(struct kunit *test)
 	KUNIT_EXPECT_EQ(test, path.mtu, IB_MTU_2048);
 	KUNIT_EXPECT_EQ(test, path.rate, IB_RATE_40_GBPS);
 	KUNIT_EXPECT_EQ(test, path.packet_life_time, 18);
+}
+
+static int decode_routed(u16 source_prefix, u16 answered_prefix, u8 hop_limit, u8 status)
+{
+	struct linof_sa_query query = plain_query;
+	union message reply = path_reply;
+	struct sa_path_rec path;
+
+	put_unaligned_be16(0xfec2, query.dgid.raw);
+	put_unaligned_be16(source_prefix, query.sgid.raw);
+	put_unaligned_be16(answered_prefix, &reply.bytes[64]);
+	put_unaligned_be16(source_prefix, &reply.bytes[80]);
+	reply.bytes[103] = hop_limit;
+	reply.bytes[4] = status;
+	return sa_decode_path(&reply.hdr, sizeof(reply), &query, &path);
+}
+
+static void routed_path_must_be_able_to_pass_a_router(struct kunit *test)
+{
+	KUNIT_EXPECT_EQ(test, decode_routed(0xfec1, 0xfec2, 2, 0), 0);
+	KUNIT_EXPECT_EQ(test, decode_routed(0xfec1, 0xfec2, 1, 0), -EPROTO);
+	KUNIT_EXPECT_EQ(test, decode_routed(0xfec1, 0xfec1, 255, 0), -EPROTO);
+	KUNIT_EXPECT_EQ(test, decode_routed(0xfec1, 0xfec2, 0, 5), -ENETUNREACH);
+	KUNIT_EXPECT_EQ(test, decode_routed(0xfec2, 0xfec2, 0, 5), -EHOSTUNREACH);
+	KUNIT_EXPECT_EQ(test, decode_routed(0xfe80, 0xfec2, 255, 0), -ENETUNREACH);
+	KUNIT_EXPECT_EQ(test, decode_routed(0xfe80, 0xfec2, 0, 0), 0);
 }
 
 /* A good message with one 16-bit word replaced, or cut short. */
@@ -197,6 +224,7 @@ static void report_response_echoes_the_report(struct kunit *test)
 static struct kunit_case message_cases[] = {
 	KUNIT_CASE(path_get_names_only_what_was_asked),
 	KUNIT_CASE(path_reply_yields_every_field),
+	KUNIT_CASE(routed_path_must_be_able_to_pass_a_router),
 	KUNIT_CASE_PARAM(path_reply_is_checked, bad_paths_gen_params),
 	KUNIT_CASE(subscription_and_its_end_differ_in_one_byte),
 	KUNIT_CASE_PARAM(report_is_checked, reports_gen_params),

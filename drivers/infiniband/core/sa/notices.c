@@ -97,6 +97,8 @@ static void receive_report(struct ib_mad_agent *agent, struct ib_mad_send_buf *u
 	}
 	if (!err) {
 		sa_paths_forget(port, &gid);
+		/* The GID may be a router's, and a path does not name its router. */
+		sa_paths_forget_routed(port);
 		/* Left unanswered, the Report comes again when the watchers have caught up. */
 		if (!kfifo_put(&port->notices.changed_gids, gid)) {
 			sa_count(port, SA_REPORTS_REFUSED);

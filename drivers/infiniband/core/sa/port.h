@@ -93,6 +93,7 @@ int sa_lookups_init(void);
 void sa_lookups_exit(void);
 void sa_paths_init(struct sa_port *port);
 void sa_paths_forget(struct sa_port *port, const union ib_gid *dgid);
+void sa_paths_forget_routed(struct sa_port *port);
 void sa_paths_forget_all(struct sa_port *port);
 
 /* notices.c */

@@ -56,6 +56,7 @@ static void get_path(const struct linof_sa_query *query)
 	note("dgid %pI6c\nsgid %pI6c\ndlid %u\nslid %u\npkey %#x\nsl %u\n", &path.dgid, &path.sgid,
 	     be16_to_cpu(path.ib.dlid), be16_to_cpu(path.ib.slid), be16_to_cpu(path.pkey), path.sl);
 	note("mtu %u\nrate %u\npkt_life %u\n", path.mtu, path.rate, path.packet_life_time);
+	note("hop_limit %u\n", path.hop_limit);
 }
 
 static void burst_done(struct linof_sa_lookup *lookup, int status, const struct sa_path_rec *path)
