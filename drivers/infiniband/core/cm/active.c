@@ -131,6 +131,9 @@ static void cm_adopt_rep(struct cm_conn *conn, const struct cm_rep *rep)
 						 conn->route.ack_timeout);
 	conn->alternate.ack_timeout = cm_ack_timeout(rep->target_ack_delay,
 						     conn->alternate.ack_timeout);
+	/* The peer's QP has no second path, so ours must not migrate. */
+	if (rep->failover_accepted == CM_ALTERNATE_REJECTED)
+		conn->alternate.port = NULL;
 }
 
 static void cm_report_rep(struct cm_conn *conn, struct cm_rx *rx)

@@ -165,6 +165,7 @@ struct cm_conn {
 
 	struct cm_route route;
 	struct cm_route alternate;
+	bool alternate_declined;	/* the REQ had one that we cannot address */
 	struct cm_qp qp;
 
 	struct delayed_work timer;	/* the next retry, or time-wait */
@@ -242,7 +243,7 @@ u8 cm_round_trip(const struct sa_path_rec *rec);
 void cm_path_to_wire(struct cm_path *path, struct sa_path_rec *rec,
 		     u8 ack_delay);
 bool cm_path_present(const struct cm_path *path);
-void cm_path_from_wire(struct sa_path_rec *rec, const struct cm_path *path,
+bool cm_path_from_wire(struct sa_path_rec *rec, const struct cm_path *path,
 		       const struct cm_rx *rx, const struct cm_route *back);
 int cm_route_resolve(struct cm_device *dev, struct sa_path_rec *rec,
 		     const struct ib_gid_attr *sgid, struct cm_route *route);

@@ -32,6 +32,10 @@ static int fake_resolve(struct cm_device *dev, struct sa_path_rec *path,
 	if (path->sgid.global.interface_id != dev->guid)
 		return -EINVAL;
 	fake_route(route, &dev->ports[0], be32_to_cpu(sa_path_get_dlid(path)));
+	rdma_ah_set_sl(&route->ah_attr, path->sl);
+	if (path->hop_limit)
+		rdma_ah_set_grh(&route->ah_attr, &path->dgid, be32_to_cpu(path->flow_label), 0,
+				path->hop_limit, path->traffic_class);
 	return 0;
 }
 
@@ -42,12 +46,33 @@ static int fake_reverse(const struct cm_packet *packet, struct cm_route *route)
 		return -ETIMEDOUT;
 	}
 	fake_route(route, packet->port, packet->wc->wc->slid);
+	if (packet->wc->wc->wc_flags & IB_WC_GRH)
+		rdma_ah_set_grh(&route->ah_attr, &packet->wc->recv_buf.grh->sgid, 0, 0, U8_MAX, 0);
 	return 0;
 }
 
 static u16 fake_packet_pkey(const struct cm_packet *packet)
 {
 	return FAKE_PKEY;
+}
+
+static union ib_gid *fake_gid(struct fake_end *end)
+{
+	return end == &end->fake->a ? &end->fake->path.sgid : &end->fake->path.dgid;
+}
+
+/* Returns false for a packet that the router would not get, or not pass on. */
+static bool fake_forward(struct fake_end *from, const struct cm_route *route,
+			 struct fake_packet *packet)
+{
+	const struct ib_global_route *grh = &route->ah_attr.grh;
+
+	packet->wc.slid = packet->to->router_lid;
+	packet->wc.sl = FAKE_ROUTER_SL;
+	packet->wc.wc_flags = IB_WC_GRH;
+	packet->grh.sgid = *fake_gid(from);
+	return (route->message_lid ?: rdma_ah_get_dlid(&route->ah_attr)) == from->router_lid &&
+	       grh->hop_limit > 1 && !memcmp(&grh->dgid, fake_gid(packet->to), sizeof(grh->dgid));
 }
 
 static int fake_send(struct cm_route *route, u32 qpn, const struct ib_mad *mad)
@@ -65,7 +90,10 @@ static int fake_send(struct cm_route *route, u32 qpn, const struct ib_mad *mad)
 	packet->to = from == &fake->a ? &fake->b : &fake->a;
 	packet->wc.slid = from->lid;
 	packet->mad = *mad;
-	list_add_tail(&packet->node, &fake->wire);
+	if (from->router_lid && !fake_forward(from, route, packet))
+		kfree(packet);
+	else
+		list_add_tail(&packet->node, &fake->wire);
 	return 0;
 }
 
@@ -173,6 +201,7 @@ void fake_hand_over(struct fake_packet *packet)
 	};
 
 	packet->recv.wc = &packet->wc;
+	packet->recv.recv_buf.grh = &packet->grh;
 	packet->recv.recv_buf.mad = &packet->mad;
 	cm_receive(&arrival);
 }

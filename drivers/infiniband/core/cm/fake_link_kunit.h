@@ -15,6 +15,7 @@
 #define FAKE_MAX_IDS	8
 /* The way back to this sender is sought until the test says to give up. */
 #define FAKE_SILENT_LID	99
+#define FAKE_ROUTER_SL	6
 
 /* One device, and a consumer that keeps the last event. */
 struct fake_end {
@@ -22,6 +23,7 @@ struct fake_end {
 	struct ib_device *ibdev;
 	struct cm_device *dev;
 	u16 lid;
+	u16 router_lid;		/* if the ends are in different subnets */
 	int send_err;		/* makes the link refuse to send */
 	int verdict;		/* what the handler returns */
 	struct ib_cm_id *ids[FAKE_MAX_IDS];
@@ -37,6 +39,7 @@ struct fake_packet {
 	struct fake_end *to;
 	struct ib_mad_recv_wc recv;
 	struct ib_wc wc;
+	struct ib_grh grh;
 	struct ib_mad mad;
 };
 

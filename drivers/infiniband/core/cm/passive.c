@@ -34,8 +34,6 @@ static enum ib_cm_rej_reason cm_resolve_paths(struct cm_conn *conn,
 	const struct cm_req *req = &rx->msg.req;
 
 	cm_path_from_wire(&arrival->primary, &req->primary, rx, back);
-	/* Use a GRH if and only if the REQ did, with hops enough to get back. */
-	arrival->primary.hop_limit = grh->hop_limit;
 	if (cm_route_resolve(rx->dev, &arrival->primary, grh->sgid_attr,
 			     &conn->route))
 		return IB_CM_REJ_INVALID_GID;
@@ -47,7 +45,10 @@ static enum ib_cm_rej_reason cm_resolve_paths(struct cm_conn *conn,
 
 	if (!cm_path_present(&req->alternate))
 		return 0;
-	cm_path_from_wire(&arrival->alternate, &req->alternate, rx, back);
+	if (!cm_path_from_wire(&arrival->alternate, &req->alternate, rx, back)) {
+		conn->alternate_declined = true;
+		return 0;
+	}
 	if (cm_route_resolve(rx->dev, &arrival->alternate, NULL, &conn->alternate))
 		return IB_CM_REJ_INVALID_ALT_GID;
 	cm_restore_sgid(rx, &arrival->alternate);
@@ -232,7 +233,8 @@ static void cm_build_rep(struct cm_rep *rep, const struct cm_conn *conn,
 		},
 		.xrc_qpn = xrc ? param->qp_num : 0,
 		.target_ack_delay = conn->dev->ack_delay,
-		.failover_accepted = param->failover_accepted,
+		.failover_accepted = conn->alternate_declined ?
+				     CM_ALTERNATE_REJECTED : param->failover_accepted,
 	};
 }
 

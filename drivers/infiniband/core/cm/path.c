@@ -5,7 +5,10 @@
  * A LID means something only in its own subnet. A REQ that leaves the subnet
  * therefore carries permissive LIDs, and one that comes from outside is
  * answered through the router that delivered it, whatever LIDs it carries.
+ * Its GIDs tell where it comes from: a sender that knows nothing of routers
+ * calls every path subnet-local.
  */
+#include <rdma/ib_addr.h>
 #include <rdma/opa_addr.h>
 
 #include "cm.h"
@@ -84,22 +87,64 @@ static void cm_address_opa(struct sa_path_rec *rec)
 	sa_path_set_slid(rec, opa_get_lid_from_gid(&rec->sgid));
 }
 
-static void cm_address_ib(struct sa_path_rec *rec, const struct cm_path *path,
-			  const struct ib_wc *wc)
+static bool cm_same_prefix(const union ib_gid *a, const union ib_gid *b)
 {
-	rec->rec_type = SA_PATH_REC_TYPE_IB;
-	if (path->subnet_local && cm_lid_is_unicast(path->sender_lid)) {
-		sa_path_set_dlid(rec, path->sender_lid);
-		sa_path_set_slid(rec, path->receiver_lid);
-	} else {
-		sa_path_set_dlid(rec, wc->slid);
-		sa_path_set_slid(rec, wc->dlid_path_bits);
-		rec->sl = wc->sl;
-	}
+	return a->global.subnet_prefix == b->global.subnet_prefix;
 }
 
-/* The receiver's record for @path of a REQ; @back leads to the REQ's sender. */
-void cm_path_from_wire(struct sa_path_rec *rec, const struct cm_path *path,
+/* A port answers to the link-local prefix as well as to its subnet's. */
+static bool cm_path_is_routed(const struct cm_path *path)
+{
+	return !cm_same_prefix(&path->sender_gid, &path->receiver_gid) &&
+	       !rdma_link_local_addr((struct in6_addr *)&path->sender_gid) &&
+	       !rdma_link_local_addr((struct in6_addr *)&path->receiver_gid);
+}
+
+static bool cm_lids_are_ours(const struct cm_path *path)
+{
+	return path->subnet_local && cm_lid_is_unicast(path->sender_lid) &&
+	       !cm_path_is_routed(path);
+}
+
+/* Whether the port that delivered a REQ is the next hop of its alternate path too. */
+static bool cm_share_next_hop(const struct cm_path *primary,
+			      const struct cm_path *alternate)
+{
+	if (!cm_same_prefix(&primary->receiver_gid, &alternate->receiver_gid))
+		return false;
+	if (cm_path_is_routed(alternate))
+		return cm_path_is_routed(primary);
+	return !memcmp(&primary->sender_gid, &alternate->sender_gid,
+		       sizeof(union ib_gid));
+}
+
+static bool cm_address_ib(struct sa_path_rec *rec, const struct cm_path *path,
+			  const struct cm_rx *rx)
+{
+	const struct cm_path *primary = &rx->msg.req.primary;
+	const struct ib_wc *wc = rx->packet.wc->wc;
+
+	rec->rec_type = SA_PATH_REC_TYPE_IB;
+	if (cm_lids_are_ours(path)) {
+		sa_path_set_dlid(rec, path->sender_lid);
+		sa_path_set_slid(rec, path->receiver_lid);
+		return true;
+	}
+
+	sa_path_set_dlid(rec, wc->slid);
+	sa_path_set_slid(rec, wc->dlid_path_bits);
+	rec->sl = wc->sl;
+	/* A router passes nothing with a hop limit below 2. */
+	if (cm_path_is_routed(path) && (wc->wc_flags & IB_WC_GRH))
+		rec->hop_limit = path->hop_limit > 1 ? path->hop_limit : U8_MAX;
+	return path == primary || cm_share_next_hop(primary, path);
+}
+
+/*
+ * The receiver's record for @path of a REQ; @back leads to the REQ's sender.
+ * Returns false for an alternate path whose next hop is unknown.
+ */
+bool cm_path_from_wire(struct sa_path_rec *rec, const struct cm_path *path,
 		       const struct cm_rx *rx, const struct cm_route *back)
 {
 	const struct cm_req *req = &rx->msg.req;
@@ -123,12 +168,17 @@ void cm_path_from_wire(struct sa_path_rec *rec, const struct cm_path *path,
 		.packet_life_time = max(path->ack_timeout - 1, 0),
 	};
 
+	/* Use a GRH if and only if the REQ did, with hops enough to get back. */
+	if (path == &req->primary)
+		rec->hop_limit = back->ah_attr.grh.hop_limit;
+
 	if (back->ah_attr.type == RDMA_AH_ATTR_TYPE_ROCE)
 		cm_address_roce(rec, &back->ah_attr);
 	else if (rx->packet.port->opa && ib_is_opa_gid(&path->sender_gid))
 		cm_address_opa(rec);
 	else
-		cm_address_ib(rec, path, rx->packet.wc->wc);
+		return cm_address_ib(rec, path, rx);
+	return true;
 }
 
 /* @route must be empty, and stays so on failure. May sleep. */

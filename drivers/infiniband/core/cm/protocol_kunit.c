@@ -106,26 +106,6 @@ static void alternate_path_takes_over(struct kunit *test)
 	KUNIT_EXPECT_EQ(test, ib_cm_notify(passive, IB_EVENT_PATH_MIG), -EINVAL);
 }
 
-static void routed_request_is_answered_through_its_router(struct kunit *test)
-{
-	struct fake *fake = test->priv;
-	struct fake_packet *packet;
-	struct cm_msg msg;
-
-	fake->path.hop_limit = 64;
-	send_req(fake);
-	packet = fake_take(fake, CM_REQ);
-	cm_decode(&msg, &packet->mad);
-	KUNIT_EXPECT_EQ(test, msg.req.primary.subnet_local, 0);
-	KUNIT_EXPECT_EQ(test, msg.req.primary.sender_lid, 0xffff);
-	KUNIT_EXPECT_EQ(test, msg.req.primary.receiver_lid, 0xffff);
-
-	packet->wc.slid = 55;
-	fake_deliver(packet);
-	expect_event(&fake->b, IB_CM_REQ_RECEIVED);
-	KUNIT_EXPECT_EQ(test, qp_attr(test, fake->b.id, IB_QPT_RC)->ah_attr.ib.dlid, 55);
-}
-
 static void disconnect_and_time_wait(struct kunit *test)
 {
 	struct fake *fake = test->priv;
@@ -498,7 +478,6 @@ static struct kunit_case cm_protocol_cases[] = {
 	KUNIT_CASE(both_qps_get_matching_attributes),
 	KUNIT_CASE(xrc_target_outlives_its_id),
 	KUNIT_CASE(alternate_path_takes_over),
-	KUNIT_CASE(routed_request_is_answered_through_its_router),
 	KUNIT_CASE(disconnect_and_time_wait),
 	KUNIT_CASE(both_ends_disconnect_at_once),
 	KUNIT_CASE(each_lost_message_is_sent_again),

@@ -1,5 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Service ID resolution: asks which datagram QP serves a service ID. */
+#include <linux/hash.h>
+
 #include "cm.h"
 
 /* On return @route is the one that the ID no longer needs. */
@@ -69,11 +71,17 @@ void cm_receive_sidr_rep(struct cm_rx *rx)
 	cm_report(conn, &event, rx);
 }
 
-/* A SIDR_REQ does not name its sender. Behind a router, only the GID does. */
+/*
+ * A SIDR_REQ does not name its sender. Behind a router only the GID does, and
+ * only the whole of it: two subnets' managers may assign the same GUID.
+ */
 static u64 cm_sender_address(const struct rdma_ah_attr *back)
 {
+	const union ib_gid *gid = &back->grh.dgid;
+
 	if (rdma_ah_get_ah_flags(back) & IB_AH_GRH)
-		return be64_to_cpu(back->grh.dgid.global.interface_id);
+		return be64_to_cpu(gid->global.subnet_prefix) * GOLDEN_RATIO_64 +
+		       be64_to_cpu(gid->global.interface_id);
 	return rdma_ah_get_dlid(back);
 }
 

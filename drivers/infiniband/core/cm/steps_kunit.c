@@ -95,3 +95,11 @@ struct ib_cm_id *establish(struct fake *fake)
 	expect_event(&fake->b, IB_CM_RTU_RECEIVED);
 	return passive;
 }
+
+void start_afresh(struct fake *fake)
+{
+	fake_destroy_all(&fake->a);
+	fake_destroy_all(&fake->b);
+	while (!list_empty(&fake->wire))
+		fake_lose(fake, CM_NO_KIND);
+}

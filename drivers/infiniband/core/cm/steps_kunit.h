@@ -19,5 +19,6 @@ struct ib_cm_id *receive_req(struct fake *fake);
 int send_rep(struct ib_cm_id *id);
 struct ib_cm_id *accept_req(struct fake *fake);
 struct ib_cm_id *establish(struct fake *fake);
+void start_afresh(struct fake *fake);
 
 #endif

@@ -180,14 +180,6 @@ static struct ib_cm_id *connect_through_faults(struct fake *fake,
 	}
 }
 
-static void start_afresh(struct fake *fake)
-{
-	fake_destroy_all(&fake->a);
-	fake_destroy_all(&fake->b);
-	while (!list_empty(&fake->wire))
-		fake_lose(fake, CM_NO_KIND);
-}
-
 static void loss_duplication_and_reordering(struct kunit *test)
 {
 	struct fake *fake = test->priv;

@@ -44,6 +44,9 @@ enum cm_transport {
 
 #define CM_EXTENDED_XRC		1
 
+/* A REP's "failover accepted": the connection goes ahead on its primary path. */
+#define CM_ALTERNATE_REJECTED	2
+
 struct cm_path {
 	union ib_gid sender_gid;
 	union ib_gid receiver_gid;
