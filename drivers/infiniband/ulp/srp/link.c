@@ -363,8 +363,8 @@ static bool follow_redirect(struct srp_channel *ch)
 	memcpy(route->dgid.raw, to->redirect_gid, sizeof(route->dgid));
 	route->pkey = be16_to_cpu(to->redirect_pkey);
 	route->cm_qpn = be32_to_cpu(to->redirect_qp) & QPN_MASK;
-	/* Without a LID, the subnet administrator must be asked again. */
-	route->have_path = to->redirect_lid;
+	/* Without a LID of this subnet, the subnet administrator must be asked again. */
+	route->have_path = to->redirect_lid && route->path.hop_limit <= 1;
 	route->path.dgid = route->dgid;
 	route->path.pkey = to->redirect_pkey;
 	sa_path_set_dlid(&route->path, be16_to_cpu(to->redirect_lid));
