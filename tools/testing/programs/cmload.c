@@ -10,44 +10,13 @@
  * protection domain and the completion queue are shared, and both ends sleep
  * until their next event.
  */
-#include <arpa/inet.h>
-#include <err.h>
-#include <rdma/rdma_cma.h>
-#include <stdlib.h>
-#include <string.h>
+#include "cm_rig.h"
 
 #define PORT			5101
-#define RESOLVE_TIMEOUT_MS	10000
 #define QUEUE_DEPTH		16
 
-static struct rdma_event_channel *channel;
 static struct ibv_cq *cq;
 static struct sockaddr_in address;
-
-static void must(int failed, const char *call)
-{
-	if (failed)
-		err(1, "%s", call);
-}
-
-static struct rdma_cm_event next_event(void)
-{
-	struct rdma_cm_event *event, copy;
-
-	must(rdma_get_cm_event(channel, &event), "rdma_get_cm_event");
-	copy = *event;
-	rdma_ack_cm_event(event);
-	return copy;
-}
-
-static void expect(enum rdma_cm_event_type wanted)
-{
-	struct rdma_cm_event event = next_event();
-
-	if (event.event != wanted)
-		errx(1, "waited for %s, got %s with status %d", rdma_event_str(wanted),
-		     rdma_event_str(event.event), event.status);
-}
 
 static struct rdma_cm_id *new_id(void)
 {
@@ -140,8 +109,7 @@ int main(int argc, char **argv)
 		errx(2, "%s is not an IPv4 address", argv[2]);
 	address.sin_family = AF_INET;
 	address.sin_port = htons(PORT);
-	channel = rdma_create_event_channel();
-	must(!channel, "rdma_create_event_channel");
+	open_channel();
 
 	if (serving)
 		serve();

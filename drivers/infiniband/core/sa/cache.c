@@ -5,6 +5,7 @@
 #include <linux/slab.h>
 
 #include "cache.h"
+#include "messages.h"
 
 struct cached_path {
 	struct hlist_node by_dgid;

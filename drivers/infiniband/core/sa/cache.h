@@ -5,7 +5,6 @@
 
 #include <linux/hashtable.h>
 #include <linof/sa.h>
-#include <rdma/ib_addr.h>
 
 /* The SA can change a path, or a Report can be lost, without our hearing of it. */
 #define SA_CACHE_MAX_AGE	(5 * 60 * HZ)
@@ -28,17 +27,6 @@ bool sa_query_equal(const struct linof_sa_query *a, const struct linof_sa_query 
 static inline bool sa_query_leads_to(const struct linof_sa_query *query, const union ib_gid *dgid)
 {
 	return query->dgid.global.interface_id == dgid->global.interface_id;
-}
-
-static inline bool sa_gid_is_link_local(const union ib_gid *gid)
-{
-	return rdma_link_local_addr((struct in6_addr *)gid);
-}
-
-static inline bool sa_query_is_routed(const struct linof_sa_query *query)
-{
-	return query->dgid.global.subnet_prefix != query->sgid.global.subnet_prefix &&
-	       !sa_gid_is_link_local(&query->dgid);
 }
 
 void sa_cache_init(struct sa_cache *cache, unsigned int capacity);

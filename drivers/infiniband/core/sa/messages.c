@@ -2,7 +2,6 @@
 /* Encoding and checking of SA messages. Nothing here has state. */
 #include <linux/bitfield.h>
 
-#include "cache.h"
 #include "messages.h"
 
 #define PATH_RECORD_SIZE	64

@@ -5,6 +5,19 @@
 
 #include <linof/sa.h>
 
+#define SA_LINK_LOCAL_PREFIX	0xfe80000000000000ULL
+
+static inline bool sa_gid_is_link_local(const union ib_gid *gid)
+{
+	return gid->global.subnet_prefix == cpu_to_be64(SA_LINK_LOCAL_PREFIX);
+}
+
+static inline bool sa_query_is_routed(const struct linof_sa_query *query)
+{
+	return query->dgid.global.subnet_prefix != query->sgid.global.subnet_prefix &&
+	       !sa_gid_is_link_local(&query->dgid);
+}
+
 enum sa_trap {
 	SA_TRAP_GID_IN_SERVICE = 64,
 	SA_TRAP_GID_OUT_OF_SERVICE = 65,
