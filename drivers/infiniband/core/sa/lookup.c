@@ -301,12 +301,14 @@ void sa_paths_forget_routed(struct sa_port *port)
 {
 	struct path_request *request;
 	unsigned int bucket;
+	unsigned long flags;
 
-	guard(spinlock_irqsave)(&lookup_lock);
+	spin_lock_irqsave(&lookup_lock, flags);
 	atomic_long_add(sa_cache_drop_routed(&port->paths.cache),
 			&port->counters[SA_PATHS_DROPPED]);
 	hash_for_each(port->paths.requests, bucket, request, by_dgid)
 		request->overtaken |= sa_query_is_routed(&request->query);
+	spin_unlock_irqrestore(&lookup_lock, flags);
 }
 
 void sa_paths_forget_all(struct sa_port *port)
