@@ -23,6 +23,7 @@ BOTH_ROLES = pytest.mark.parametrize("server, client", ["ab", "ba"],
                                      ids=["we-listen", "we-connect"])
 
 QUALITY = {"sl": 3, "traffic_class": 0xa4, "flow_label": 0x12345, "hop_limit": 64}
+PACKET_SL = 5  # as if a router had changed it: the SL inside a REQ is its sender's subnet's
 USUAL_LIFETIME = 18
 NO_RETRY_LIFETIME = 26  # a lost REQ is not repeated for nine minutes
 NO_ROUTE = "no route to that subnet"
@@ -146,7 +147,7 @@ def connecting_with_own_lids(lab, server, client, capture, subnet_local):
         struct.pack_into(">HH", req, PRIMARY, client.lid, client.router_lid)
         req[PRIMARY + SL_AND_SUBNET_LOCAL] |= subnet_local
         req[ALTERNATE:ALTERNATE + PATH_SIZE] = req[PRIMARY:ALTERNATE]
-        client.node.run(f"madsend 1 {client.router_lid} {server.gid}", bytes(req))
+        client.node.run(f"madsend 1 {client.router_lid} {server.gid} {PACKET_SL}", bytes(req))
         yield job
 
 
@@ -158,7 +159,7 @@ def test_sender_that_writes_its_own_lids(lab, sides, tmp_path, subnet_local):
         with connecting_with_own_lids(lab, a, b, tmp_path / "req", subnet_local) as client:
             assert "received" in client.wait().stdout
         server.wait()
-        assert aim_in(a.served()) == aim_in(a.served(), "alternate") == a.aim()
+        assert aim_in(a.served()) == aim_in(a.served(), "alternate") == a.aim(sl=PACKET_SL)
 
 
 @SLOW
