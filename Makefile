@@ -7,7 +7,7 @@ PYTHON := $(SUDO) env PYTHONPATH=tools/testing PYTHONDONTWRITEBYTECODE=1 /usr/bi
 PYTEST := $(PYTHON) -m pytest -c tools/testing/pytest.ini
 HOST_PACKAGES := debian-archive-keyring git mmdebstrap python3 python3-pytest
 
-.PHONY: help tools install-tools demo test test-all check kunit lint bench modules emulator host
+.PHONY: help tools install-tools demo test test-all check kunit lint bench fuzz modules emulator host
 
 help:
 	@echo 'make tools     build the programs; make install-tools takes PREFIX and DESTDIR'
@@ -18,6 +18,7 @@ help:
 	@echo 'make kunit     run the KUnit suites'
 	@echo 'make lint      lint everything, or FILES="paths or folders"'
 	@echo 'make bench     measure LinOF beside the in-tree stack; takes ARGS=--help'
+	@echo 'make fuzz      fuzz each parser for ten minutes; takes ARGS=--help'
 	@echo 'make modules   build the modules for the lab; takes KERNEL=debug'
 	@echo 'make emulator  build ibemu'
 
@@ -47,6 +48,9 @@ lint: host
 
 bench: host
 	@$(PYTHON) -m bench $(ARGS)
+
+fuzz: host
+	@$(PYTHON) -m fuzz $(ARGS)
 
 modules emulator: host
 	@$(SUDO) ./iblab build $@ $(KERNEL:%=--kernel %)

@@ -14,7 +14,8 @@ from lab.report import LabError, step
 
 Files = Sequence[Path]
 
-KERNEL_FOLDERS = ("drivers/", "include/", "net/", "tools/testing/modules/")
+KERNEL_FOLDERS = ("drivers/", "include/", "net/", "tools/testing/fuzz/kernel/",
+                  "tools/testing/modules/")
 SETTINGS = "tools/testing/setup.cfg"
 
 
