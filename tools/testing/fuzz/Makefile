@@ -14,6 +14,8 @@ mpa := $(addprefix net/rdmap/,mpa_frame.c mpa_setup.c)
 rdmap := $(addprefix net/rdmap/,cq.c ddp.c fault.c message.c mpa_frame.c receive.c region.c \
 	   region_access.c ring.c rq.c sq.c stream.c transmit.c)
 libsdp_conf := $(addprefix tools/libsdp/,address.c parse.c)
+topology := $(addprefix tools/testing/emulator/,core/base.c topology/link.c topology/parse.c \
+	      topology/scan.c)
 
 TOP := $(abspath ../../..)
 HERE := tools/testing/fuzz
@@ -31,7 +33,7 @@ LDFLAGS := -no-pie -Wl,--gc-sections,-z,start-stop-gc $(SANITIZE) -fsanitize=fuz
 # The kernel's headers take any sanitizer that is not KASAN's generic one for HWASan.
 LDFLAGS += $(foreach name,memcpy memmove memset,-Wl,--defsym=__hwasan_$(name)=__asan_$(name))
 
-USER_FLAGS := -D_GNU_SOURCE -I$(TOP)/include/uapi
+USER_FLAGS := -D_GNU_SOURCE -I$(TOP)/include/uapi -I$(TOP)/tools/testing/emulator
 # The dialect is Kbuild's. x86 needs no alignment, and the kernel copies nothing from NULL freely.
 KERNEL_FLAGS := -nostdinc -D__KERNEL__ -D__DISABLE_EXPORTS \
 	-DKBUILD_MODNAME='"fuzz"' -DKBUILD_MODFILE='"fuzz"' \

@@ -20,6 +20,9 @@ int puts(const char *text);
 #define CHECK(property) \
 	((property) ? (void)0 : __assert_fail(#property, __FILE__, __LINE__, __func__))
 
+/* What fresh memory is filled with. */
+extern u8 fuzz_junk;
+
 /* shim_pages.c. A poor allocator gives single pages only. */
 extern bool fuzz_pages_poor;
 bool fuzz_pages_all_free(void);

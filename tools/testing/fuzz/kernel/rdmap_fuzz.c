@@ -3,6 +3,8 @@
  * DDP and RDMAP, from the bytes of TCP to memory and completions. The input is a byte of terms,
  * a size of pieces, and steps: the peer sends, or the process posts or writes in its queues.
  */
+#include <linux/crc32c.h>
+
 #include "net/rdmap/settings.h"
 #include "rdmap_rig.h"
 
@@ -16,6 +18,8 @@ enum step { MESSAGE, PATCH, RAW, POST_SEND, POST_RECV, SCRIBBLE, STEPS };
 struct rdmap_settings rdmap_settings;
 
 static struct rig rig;
+/* Of all that the peer and the process are given. */
+static u32 output_sum;
 
 static struct {
 	struct ddp_tx tx;
@@ -163,6 +167,7 @@ static void peer_receives(struct mpa_tx *tx)
 	for (u32 i = tx->first; i < tx->count; i++) {
 		struct mpa_bytes in = { bvec_virt(&tx->pieces[i]), tx->pieces[i].bv_len };
 
+		output_sum = crc32c(output_sum, in.data, in.len);
 		CHECK(!mpa_receive(&peer.rx.mpa, &in));
 	}
 	mpa_tx_sent(tx, tx->built - tx->sent);
@@ -204,6 +209,7 @@ static void poll_completions(void)
 		const struct ib_uverbs_wc *wc = rdmap_ring_slot(ring, rdmap_ring_tail(ring));
 		u32 number = wc->wr_id;
 
+		output_sum = crc32c(output_sum, wc, sizeof(*wc));
 		if (process.wild)
 			continue;
 		if (wc->wr_id == number) {
@@ -296,10 +302,10 @@ static void finish(void)
 	CHECK(fuzz_pages_all_free());
 }
 
-int LLVMFuzzerTestOneInput(const u8 *data, size_t len)
+static u32 play(struct input in, u8 junk)
 {
-	struct input in = { data, len };
-
+	fuzz_junk = junk;
+	output_sum = 0;
 	start(&in);
 	for (int steps = 0; in.len && steps < MOST_STEPS && !rig.stream->fault; steps++) {
 		u8 step = take_u8(&in);
@@ -310,5 +316,15 @@ int LLVMFuzzerTestOneInput(const u8 *data, size_t len)
 	}
 	move();
 	finish();
+	return output_sum;
+}
+
+/* No uninitialised byte goes out if the output is the same whatever fresh memory holds. */
+int LLVMFuzzerTestOneInput(const u8 *data, size_t len)
+{
+	const struct input in = { data, len };
+	u32 sum = play(in, 0xa5);
+
+	CHECK(len % 2 || play(in, 0x3c) == sum);
 	return 0;
 }

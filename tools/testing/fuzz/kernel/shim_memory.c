@@ -4,9 +4,11 @@
 
 #include "fuzz.h"
 
+u8 fuzz_junk = 0xa5;
+
 static void *allocate(size_t len, gfp_t flags)
 {
-	return memset(malloc(len), flags & __GFP_ZERO ? 0 : 0xa5, len);
+	return memset(malloc(len), flags & __GFP_ZERO ? 0 : fuzz_junk, len);
 }
 
 kmem_buckets kmalloc_caches[NR_KMALLOC_TYPES];

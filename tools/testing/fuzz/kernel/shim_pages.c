@@ -39,7 +39,7 @@ bool skb_page_frag_refill(unsigned int len, struct page_frag *frag, gfp_t flags)
 	CHECK(frag->page && len <= PAGE_SIZE);
 	init_page_count(frag->page);
 	__asan_unpoison_memory_region(page_address(frag->page), frag->size);
-	memset(page_address(frag->page), 0xa5, frag->size);
+	memset(page_address(frag->page), fuzz_junk, frag->size);
 	__asan_poison_memory_region(page_address(frag->page) + frag->size, PAGE_SIZE);
 	return true;
 }
