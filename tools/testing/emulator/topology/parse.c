@@ -284,7 +284,7 @@ static bool describe_node(struct parser *parser, const struct comment *comment)
 {
 	struct topology_node *node = parser->node;
 	size_t length = span_length(comment->description);
-	struct span rest = span_length(comment->after) ? comment->after : comment->before;
+	struct span rest = comment->after;
 
 	if (length > NODE_DESCRIPTION_SIZE)
 		return fail(parser, "a description has at most %d bytes, and this has %zu",
@@ -293,6 +293,8 @@ static bool describe_node(struct parser *parser, const struct comment *comment)
 		memcpy(node->description, comment->description.at, length);
 	if (node->type != NODE_SWITCH)
 		return true;
+	if (scan_at_end(&rest))
+		rest = comment->before;
 	node->enhanced_port_0 = scan_prefix(&rest, "enhanced");
 	return read_address(parser, rest, &node->ports[0]);
 }
