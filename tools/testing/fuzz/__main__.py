@@ -13,7 +13,7 @@ from . import targets
 
 def fuzz(name: str, seconds: int) -> None:
     folder = TREE / "fuzzing" / name
-    run = targets.run(name, folder, f"-max_total_time={seconds}", "-use_value_profile=1")
+    run = targets.run(name, folder, f"-max_total_time={seconds}")
     print(f"{name}: {run.executions:,} executions in {run.wall_seconds:.0f} s, "
           f"{run.processor_seconds:.0f} s of processor time; see {folder}/lines")
     for file, (reached, lines) in targets.coverage(name, folder).items():

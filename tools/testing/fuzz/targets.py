@@ -27,6 +27,7 @@ LINUX_FILES = """
 """.split()
 
 LONGEST_INPUT = 4096
+PROGRESS = r"(?m)^(#\d+\t|INFO:|\tNEW_FUNC|stat::|Base64:| *0x).*\n| \(BuildId: \w+\)"
 
 
 @dataclass
@@ -89,12 +90,13 @@ def run(name: str, folder: Path, *options: str) -> Run:
     started, used = time.monotonic(), _processor_seconds()
     # Addresses enter the comparisons that guide the search, so they must not vary.
     done = _tool(["setarch", "-R", BUILT / name, f"-max_len={LONGEST_INPUT}", "-timeout=120",
-                  "-reload=0", "-print_final_stats=1", *options, "corpus"], folder)
+                  "-reload=0", "-use_value_profile=1", "-print_final_stats=1", *options, "corpus"],
+                 folder)
     (folder / "log").write_text(done.stdout)
     executions = re.search(r"stat::number_of_executed_units: (\d+)", done.stdout)
     if done.returncode or not executions:
         raise LabError(f"{name} found a fault; its input and the log are in {folder}:\n"
-                       + tail(re.sub(r"(?m)^(#\d+\t|  0x|stat::).*\n", "", done.stdout)))
+                       + tail(re.sub(PROGRESS, "", done.stdout)))
     return Run(int(executions[1]), time.monotonic() - started, _processor_seconds() - used)
 
 
