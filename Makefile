@@ -8,7 +8,7 @@ PYTEST := $(PYTHON) -m pytest -c tools/testing/pytest.ini
 HOST_PACKAGES := debian-archive-keyring git mmdebstrap python3 python3-pytest
 
 .PHONY: help tools install-tools demo test test-all check kunit lint bench bench-fabric fuzz
-.PHONY: modules emulator host
+.PHONY: coverage modules emulator host
 
 help:
 	@echo 'make tools     build the programs; make install-tools takes PREFIX and DESTDIR'
@@ -21,6 +21,7 @@ help:
 	@echo 'make bench     measure LinOF beside the in-tree stack; takes ARGS=--help'
 	@echo 'make bench-fabric  measure the emulator on fat trees; takes ARGS="100 1000"'
 	@echo 'make fuzz      fuzz each parser for ten minutes; takes ARGS=--help'
+	@echo 'make coverage  run the tests of the debug kernel, and print line coverage; takes T'
 	@echo 'make modules   build the modules for the lab; takes KERNEL=debug'
 	@echo 'make emulator  build ibemu'
 
@@ -56,6 +57,9 @@ bench-fabric: host
 
 fuzz: host
 	@$(PYTHON) -m fuzz $(ARGS)
+
+coverage: host
+	@$(PYTHON) -m line_coverage $(T)
 
 modules emulator: host
 	@$(SUDO) ./iblab build $@ $(KERNEL:%=--kernel %)

@@ -5,7 +5,7 @@ import os
 from collections.abc import Sequence
 from pathlib import Path
 
-from . import root
+from . import gcov, root
 from .cache import CHECKOUT, TREE, digest, emptied, lock
 from .kernels import SCRIPTS, Kernel
 from .report import step
@@ -13,7 +13,8 @@ from .report import step
 MAKE = ["make", "-s", f"-j{os.cpu_count()}"]
 
 MODULE_SOURCES = ["Kbuild", "drivers", "include", "net", "tools/testing/modules"]
-BUILD_PRODUCTS = ["*.o", "*.ko", "*.mod", "*.mod.c", ".*.cmd", "modules.order", "Module.symvers"]
+BUILD_PRODUCTS = ["*.o", "*.ko", "*.mod", "*.mod.c", "*.gcno", ".*.cmd", "modules.order",
+                  "Module.symvers"]
 
 # One name for the modules' folder lets all checkouts share the compiler's cache.
 AT_BUILD = ["sh", "-c", 'ln -s "$0" /build && exec "$@"']
@@ -46,13 +47,16 @@ def product_kbuilds() -> list[Path]:
     return sorted([*CHECKOUT.glob("drivers/infiniband/*/*/Kbuild"), *CHECKOUT.glob("net/*/Kbuild")])
 
 
-def _module_folder(kernel: Kernel) -> Path:
-    return TREE / f"modules-{kernel.layer.parent.name}"
+def module_folder(kernel: Kernel) -> Path:
+    kind = "gcov" if gcov.applies_to(kernel.name) else "modules"
+    return TREE / f"{kind}-{kernel.layer.parent.name}"
 
 
 def modules(kernel: Kernel, make_words: Sequence[str] = (), folder: Path | None = None) -> str:
     """Brings the modules up to date, in a copy of their source. Returns what make printed."""
-    out = folder or _module_folder(kernel)
+    out = folder or module_folder(kernel)
+    if gcov.applies_to(kernel.name):
+        make_words = [*make_words, *gcov.MAKE_WORDS]
     sources = [name for name in MODULE_SOURCES if (CHECKOUT / name).exists()]
     with lock(out.parent / f"{out.name}.lock"):
         step("copying the modules' source",
@@ -90,7 +94,7 @@ def _installed(name: str, inputs: Sequence[Path], doing: str, argv: Sequence[str
 def quick_install(kernel: Kernel) -> Path:
     """The incremental build, laid out as dkms would."""
     modules(kernel)
-    out = _module_folder(kernel)
+    out = module_folder(kernel)
     built = [(out / line.removeprefix("/build/")).with_suffix(".ko")
              for line in (out / "modules.order").read_text().splitlines()]
     return _installed("quick", [*built, *_files_below(CHECKOUT / "install")], "installing LinOF",

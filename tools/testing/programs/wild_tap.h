@@ -13,13 +13,13 @@
 #include "wild.h"
 
 static struct {
-	bool spoil;		/* the next command */
+	unsigned int spoil;	/* the Nth command from now, unless 0 */
 	uint32_t spared;	/* a value that stays as it is, unless 0 */
 	bool noting;
 	struct mapping {
 		uint32_t *words;
 		size_t count;
-		bool is_card;
+		bool is_card, is_kernels;
 	} mappings[64];
 } tap;
 
@@ -68,8 +68,10 @@ int ioctl(int fd, unsigned long request, ...)
 	va_end(args);
 	if (request != RDMA_VERBS_IOCTL || !command->num_attrs)
 		return syscall(SYS_ioctl, fd, request, command);
-	result = tap.spoil ? send_spoilt(fd, command) : syscall(SYS_ioctl, fd, request, command);
-	tap.spoil = false;
+	if (tap.spoil && !--tap.spoil)
+		result = send_spoilt(fd, command);
+	else
+		result = syscall(SYS_ioctl, fd, request, command);
 	for (struct ib_uverbs_attr *attr = command->attrs;
 	     attr < command->attrs + command->num_attrs; attr++)
 		if (attr->flags & UVERBS_ATTR_F_VALID_OUTPUT)
@@ -84,7 +86,8 @@ void *mmap(void *address, size_t size, int protection, int flags, int fd, off_t 
 
 	for (size_t i = 0; tap.noting && memory != MAP_FAILED && i < COUNT(tap.mappings); i++) {
 		if (!tap.mappings[i].words) {
-			tap.mappings[i] = (struct mapping){ memory, size / 4, protection == PROT_WRITE };
+			tap.mappings[i] = (struct mapping){ memory, size / 4, protection == PROT_WRITE,
+							    fd >= 0 && protection & PROT_READ };
 			break;
 		}
 	}
@@ -102,6 +105,13 @@ int munmap(void *memory, size_t size)
 		if (tap.mappings[i].words == memory)
 			tap.mappings[i] = (struct mapping){};
 	return syscall(SYS_munmap, memory, size);
+}
+
+static void check_kernels_queues(void)
+{
+	for (size_t i = 0; i < COUNT(tap.mappings); i++)
+		if (tap.mappings[i].is_kernels)
+			check_nothing_leaks("a queue", tap.mappings[i].words, 4 * tap.mappings[i].count);
 }
 
 /* Changes a word of a queue, near one that is in use; or rings a doorbell with nonsense. */

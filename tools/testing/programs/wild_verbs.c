@@ -18,6 +18,7 @@
 #define SLOTS		3
 #define ACTIONS		150
 #define FOREIGN_KEYS	4
+#define REGION_SIZE	(3 * PAGE)
 
 static const char *device_name, *ip;
 static struct rig rig;
@@ -28,6 +29,7 @@ static struct {
 	struct ibv_srq *srqs[SLOTS];
 	struct ibv_mr *mrs[SLOTS];
 	struct ibv_ah *ah;
+	char *unused;	/* memory that has never been registered */
 } own;
 
 static void open_device(void)
@@ -214,7 +216,7 @@ static void poll_and_arm(void)
 }
 
 /* After a spoilt reply, libibverbs would wait for events that never were. */
-#define DESTROYED(call) (tap.spoil = false, !(call))
+#define DESTROYED(call) (tap.spoil = 0, !(call))
 
 static void change_cq(void)
 {
@@ -246,9 +248,10 @@ static void change_srq(void)
 static void change_mr(void)
 {
 	struct ibv_mr **mr = &ONE_OF(own.mrs);
-	char *start = rig.page + below(PAGE);
-	size_t size = 1 + below(2 * PAGE);
+	char *start = own.unused + below(PAGE);
+	size_t size = 1 + below(REGION_SIZE - PAGE);
 
+	own.unused += REGION_SIZE;
 	if (!*mr)
 		*mr = ibv_reg_mr(rig.pd, start, size, below(16) | 1);
 	else if (!below(3))
@@ -367,22 +370,27 @@ static void play_round(unsigned int seed, const struct bystander *known)
 		post_sends, post_sends, post_receives, post_receives, poll_and_arm, change_cq,
 		change_srq, change_mr, change_qp, change_qp, change_qp, query, write_command,
 	};
+	bool scribbling = seed / 4 % 2;
 
+	own.unused = map_memory(ACTIONS * REGION_SIZE, PROT_READ | PROT_WRITE);
 	open_device();
 	try_foreign_keys(seed, known);
 	furnish();
 	for (int i = 0; i < ACTIONS; i++) {
 		/* A library that has been lied to may spin. */
 		setitimer(ITIMER_VIRTUAL, &(struct itimerval){ .it_value.tv_sec = 1 }, NULL);
-		tap.spoil = below(3);
+		/* InfiniHost's provider registers a queue's memory first. */
+		tap.spoil = below(4) ? below(3) : 1;
 		ONE_OF(actions)();
 		if (!below(32))
 			disturb_connection();
-		if (seed / 4 % 2 && !below(4))
+		if (scribbling && !below(4))
 			scribble();
 		if (i % 10 == 9)
 			check_nothing_leaks("the registered memory", rig.page, DATA_SIZE);
 	}
+	if (!scribbling)
+		check_kernels_queues();
 }
 
 /* NOLINTEND(*.EnumCastOutOfRange) */

@@ -10,6 +10,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 import lint
+from lab import gcov
 from lab.lab import Lab
 from lab.spec import Options
 
@@ -27,7 +28,8 @@ class SharedLab:
 
     def end(self):
         if self.lab:
-            self.lab.kill()
+            with self.lab:
+                gcov.gather(self.lab.nodes)
         self.wanted = self.lab = self.lun = None
 
 

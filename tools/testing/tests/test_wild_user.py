@@ -3,13 +3,18 @@
 
 programs/wild.h has the checks. The lab adds its own: no kernel warning and no model violation.
 """
+import contextlib
+import re
+
 import pytest
 
+from lab.node import KERNEL_COMPLAINT
 from labs import DEBUG, INFINIHOST, INFINIHOST_DEBUG, MIXED
 
 SLOW = pytest.mark.slow
 # The first seed and the number of rounds. Seeds 4 to 7 of each eight also write in the queues.
 SHORT, LONG = "3 2", "100 24"
+OVERLAP = re.compile(r".*(cacheline tracking EEXIST|WARNING: .* add_dma_entry\+).*")
 
 
 def cases(usual, debug):
@@ -17,6 +22,23 @@ def cases(usual, debug):
         pytest.param(SHORT, marks=usual, id="short"),
         pytest.param(LONG, marks=[usual, SLOW], id="long"),
         pytest.param("200 8", marks=[debug, SLOW], id="debug")])
+
+
+@contextlib.contextmanager
+def overlaps_allowed(node):
+    """A process may register a page twice, but DMA debugging warns of that in any driver."""
+    if node.spec.kernel != "debug":
+        yield
+        return
+    # Otherwise its first warning would be its last.
+    node.run("echo 1 >/sys/kernel/debug/dma-api/all_errors")
+    start = len(node.console())
+    yield
+    node.run("echo 0 >/sys/kernel/debug/dma-api/all_errors")
+    node.new_warning()
+    rest = OVERLAP.sub("", node.console()[start:])
+    complaint = KERNEL_COMPLAINT.search(rest)
+    assert not complaint, rest[complaint.start():][:6000]
 
 
 def run_wild(node, command):
@@ -33,14 +55,16 @@ def run_wild(node, command):
 
 @cases(MIXED, DEBUG)
 def test_verbs_of_connectx(lab, rounds):
-    run_wild(lab["a"], f"wild_verbs {rounds} mlx4_0")
+    with overlaps_allowed(lab["a"]):
+        run_wild(lab["a"], f"wild_verbs {rounds} mlx4_0")
     lab["a"].run(f"ping -c1 -w20 {lab['b'].ip}")
 
 
 @cases(INFINIHOST, INFINIHOST_DEBUG)
 @pytest.mark.parametrize("name", "ac")
 def test_verbs_of_infinihost(lab, name, rounds):
-    run_wild(lab[name], f"wild_verbs {rounds} mthca0")
+    with overlaps_allowed(lab[name]):
+        run_wild(lab[name], f"wild_verbs {rounds} mthca0")
     lab[name].run(f"ping -c1 -w20 {lab['b'].ip}")
 
 
