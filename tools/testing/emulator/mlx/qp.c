@@ -209,6 +209,7 @@ static struct mlx_qp *read_new_qp(struct mlx_command *command)
 	qp->pd = get_field(qp->context, format->pd);
 	qp->uar = get_field(qp->context, QPC_UAR);
 	qp->privileged = format->is_privileged(card, qp->context);
+	qp->qp.of_process = !qp->privileged;
 	return qp;
 }
 

@@ -360,3 +360,21 @@ TEST(uc_send_error_leaves_the_receive_queue_running)
 	CHECK_EQ(p.from->sent[1].status, STATUS_FLUSHED);
 	CHECK_EQ(p.from->received[0].length, 8);
 }
+
+TEST(a_process_that_changes_a_posted_entry_gets_only_an_error)
+{
+	struct pair p = fake_pair(QP_RC);
+	char text[200] = "";
+	FILE *out = fmemopen(text, sizeof(text), "w");
+
+	p.from->qp.of_process = true;
+	post_send(p.from, OP_READ, 0, 0, 8);
+	post_send(p.from, OP_WRITE, 0, 0, 8);
+	loop_turn(0);
+	p.from->sends[0].operation = OP_SEND;
+	run_until(&p.from->sent_count, 2);
+	CHECK_EQ(p.from->sent[0].status, STATUS_LOCAL_OPERATION);
+	violations_print(out);
+	fclose(out);
+	CHECK(!*text);
+}

@@ -62,6 +62,7 @@ struct qp {
 	struct adapter *adapter;
 	struct qp_attributes attr;
 	enum qp_state state;	/* read-only for the card */
+	bool of_process;	/* so what its queues hold is no driver's mistake */
 
 	/* The card sets these before the state named, and may read them at any time. */
 	u32 expected_psn;	/* QP_RTR */

@@ -76,9 +76,10 @@ const struct send_request *requester_load(struct requester *requester, struct fl
 		return request;
 	if (!fetch(requester, flight->index) || request->status ||
 	    request->operation != flight->operation || request->data.length != flight->length) {
-		violation(&qp->adapter->node, "send-entry-changed",
-			  "entry %#x of QP %#x changed before it completed", flight->index,
-			  qp->attr.qpn);
+		if (!qp->of_process)
+			violation(&qp->adapter->node, "send-entry-changed",
+				  "entry %#x of QP %#x changed before it completed", flight->index,
+				  qp->attr.qpn);
 		flight->status = STATUS_LOCAL_OPERATION;
 		return NULL;
 	}
