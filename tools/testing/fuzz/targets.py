@@ -95,14 +95,16 @@ def run(name: str, folder: Path, *options: str) -> Run:
     (folder / "log").write_text(done.stdout)
     executions = re.search(r"stat::number_of_executed_units: (\d+)", done.stdout)
     if done.returncode or not executions:
-        raise LabError(f"{name} found a fault; its input and the log are in {folder}:\n"
-                       + tail(re.sub(PROGRESS, "", done.stdout)))
+        found = re.search(r"Test unit written to (\S+)", done.stdout)
+        again = f"\nTo repeat it: ./iblab tool {BUILT / name} {folder / found[1]}" if found else ""
+        raise LabError(f"{name} failed; its log is {folder}/log:\n"
+                       + tail(re.sub(PROGRESS, "", done.stdout)) + again)
     return Run(int(executions[1]), time.monotonic() - started, _processor_seconds() - used)
 
 
 def coverage(name: str, folder: Path) -> dict[str, tuple[int, int]]:
     """The lines that the last run reached, and all lines, of each of the product's C files."""
-    source = [f"--ignore-filename-regex={HERE}|\\.h$", "--instr-profile=profile", BUILT / name]
+    source = [f"--ignore-filename-regex={HERE}|\\.h$", "--instr-profile=profile", f"{BUILT}/{name}"]
     step("merging the profile", root.inside(
         ["llvm-profdata", "merge", "-o", "profile", "default.profraw"], cwd=folder), quiet=True)
     (folder / "lines").write_text(_tool(["llvm-cov", "show", *source], folder).stdout)

@@ -43,13 +43,21 @@ static union address loopback(int port)
 	return (union address){ .v4 = { AF_INET, htons(port), { htonl(INADDR_LOOPBACK) } } };
 }
 
+static int sdp_socket(void)
+{
+	int fd = socket(AF_INET_SDP, SOCK_STREAM, 0);
+
+	CHECK(fd >= 0);
+	return fd;
+}
+
 static bool connect_pair(int port, int pair[2])
 {
-	int listener = socket(AF_INET_SDP, SOCK_STREAM, 0);
+	int listener = sdp_socket();
 	union address at = loopback(port);
 	socklen_t size = sizeof(at.v4);
 
-	pair[0] = socket(AF_INET_SDP, SOCK_STREAM, 0);
+	pair[0] = sdp_socket();
 	pair[1] = -1;
 	if (!bind(listener, &at.any, size) && !listen(listener, 1) &&
 	    !getsockname(listener, &at.any, &size) && !connect(pair[0], &at.any, size))
@@ -169,7 +177,7 @@ static int steal_port(int fd)
 {
 	union address at = loopback(BYSTANDER_PORT);
 
-	fd = socket(AF_INET_SDP, SOCK_STREAM, 0);
+	fd = sdp_socket();
 	at.v4.sin_addr.s_addr *= below(2);
 	CHECK(!setsockopt(fd, SOL_SOCKET, below(2) ? SO_REUSEADDR : SO_REUSEPORT, &(int){ 1 }, 4));
 	CHECK(bind(fd, &at.any, sizeof(at.v4)) && errno == EADDRINUSE);
@@ -183,8 +191,9 @@ static int any_flags(void)
 		0, 0, 0, 0, MSG_OOB, MSG_PEEK, MSG_TRUNC, MSG_DONTWAIT, MSG_WAITALL, MSG_MORE,
 		1 << below(31),
 	};
+	int first = ONE_OF(flags);
 
-	return ONE_OF(flags) | ONE_OF(flags);
+	return first | ONE_OF(flags);
 }
 
 /* The last piece may run into the inaccessible page. */

@@ -368,11 +368,11 @@ TEST(a_process_that_changes_a_posted_entry_gets_only_an_error)
 	FILE *out = fmemopen(text, sizeof(text), "w");
 
 	p.from->qp.of_process = true;
-	post_send(p.from, OP_READ, 0, 0, 8);
-	post_send(p.from, OP_WRITE, 0, 0, 8);
+	/* It finds no receive, and so is read again. */
+	post_send(p.from, OP_SEND, 0, 0, 8);
 	loop_turn(0);
-	p.from->sends[0].operation = OP_SEND;
-	run_until(&p.from->sent_count, 2);
+	p.from->sends[0].operation = OP_WRITE;
+	run_until(&p.from->sent_count, 1);
 	CHECK_EQ(p.from->sent[0].status, STATUS_LOCAL_OPERATION);
 	violations_print(out);
 	fclose(out);

@@ -7,8 +7,7 @@
 #include "fuzz.h"
 
 struct pcpu_hot pcpu_hot;
-u64 jiffies_64;
-extern typeof(jiffies) jiffies __alias(jiffies_64);
+typeof(jiffies) jiffies;
 
 /* With one thread, a lock that is held when it is wanted would be so for ever. */
 static void set_held(void *lock, bool held)
@@ -17,9 +16,9 @@ static void set_held(void *lock, bool held)
 	*(u8 *)lock = held;
 }
 
-#define LOCK(take, give, type)					\
-	void take(type *lock) { set_held(lock, true); }		\
-	void give(type *lock) { set_held(lock, false); }
+#define LOCK(take, give, type)						\
+	void take(typeof(type) *lock) { set_held(lock, true); }		\
+	void give(typeof(type) *lock) { set_held(lock, false); }
 
 LOCK(_raw_spin_lock, _raw_spin_unlock, raw_spinlock_t)
 LOCK(_raw_spin_lock_bh, _raw_spin_unlock_bh, raw_spinlock_t)
