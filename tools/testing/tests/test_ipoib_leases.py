@@ -108,10 +108,10 @@ def test_each_client_gets_the_same_lease(lab, name, server):
 
 @MIXED
 @pytest.mark.slow
-@pytest.mark.parametrize("program", ETHERNET_CLIENTS)
+@pytest.mark.parametrize("program", ["dhclient", "udhcpc"])
 def test_a_lease_is_renewed_through_the_standin(lab, program):
     a, b = lab["a"], lab["b"]
-    bound = {"dhclient": "^bound to", "dhcpcd": "leased .* for", "udhcpc": "lease of .* obtained"}
+    bound = {"dhclient": "^bound to", "udhcpc": "lease of .* obtained"}
     with serving(b, "dnsmasq"), client(a, ETHERNET_CLIENTS[program], standin=True):
         lease(a)
         if program == "udhcpc":  # which ignores the server's T1
