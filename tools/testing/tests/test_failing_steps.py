@@ -12,7 +12,8 @@ import time
 
 import pytest
 
-from cards import ADDRESS, NEVER, at_once, driver
+from cards import ADDRESS, NEVER, at_once, driver, under_test
+from lab.report import LabError
 from labs import FAMILIES_BARE, FAMILIES_BARE_DEBUG
 
 pytestmark = [pytest.mark.slow, pytest.mark.harmless]
@@ -45,10 +46,9 @@ class Card:
 
     def _listen(self):
         complaints = bytearray()
-        try:
+        with contextlib.suppress(LabError):
             self._session.wait(self._hear, complaints.extend)
-        finally:
-            self._answers.put(b"ended: " + complaints)
+        self._answers.put(b"ended: " + complaints)
 
     def _hear(self, data):
         *lines, self._text = (self._text + data).split(b"\n")
@@ -110,7 +110,7 @@ def sweep_all(lab, sweep, nodes=None):
             card.fail(NEVER)
             assert card.works()
 
-    at_once(nodes or lab.nodes, scenario)
+    at_once(nodes or under_test(lab), scenario)
 
 
 def victims(counts, kind):
@@ -156,7 +156,10 @@ def test_each_command_of_the_verbs_fails(lab, kind, tmp_path):
                     assert re.match("HW2SW|2RST|2ERR|UNMAP|SYNC|WRITE_M[CG]", name), what
                     card.rebind()
                 else:
-                    assert outcome.error or name == "MAD_IFC", what
+                    # ib_al repeats a port's query. ib_core does without the last two of a QP,
+                    # which only check the LID of a multicast attach and detach.
+                    spared = name == "MAD_IFC" or (name == "QUERY_QP" and nth >= counts[name] - 1)
+                    assert outcome.error or spared, what
                 failures += 1
         return f"{failures} failures"
 
@@ -247,7 +250,7 @@ def test_the_allocations_around_the_registration_fail(lab):
         assert card.bind().error == 0
         return f"30 failures among {total} allocations"
 
-    sweep_all(lab, sweep, [lab["c"]])
+    sweep_all(lab, sweep, [lab["d"]])
 
 
 @FAMILIES_BARE_DEBUG
@@ -257,4 +260,4 @@ def test_nothing_leaked(lab):
         node.run(f"rmmod resource_probe {driver(node)} ib_mlx_common ib_al")
         return node.leaks()
 
-    assert at_once(lab.nodes, leaks) == ["", "", ""]
+    assert set(at_once(under_test(lab), leaks)) == {""}

@@ -89,6 +89,7 @@ def test_a_wrong_fault_is_refused_in_words(fabric, words, complaint):
         fabric.ask(f"fault {words}")
 
 
+@pytest.mark.slow
 @INTREE
 def test_rc_outlasts_corrupt_and_late_packets(lab):
     with counting(lab, "a") as sender, faults(lab, "corrupt 2 send 1", "delay 2 3 send 1"):

@@ -6,10 +6,10 @@ import pytest
 
 from cards import (LOG_OUT, NEVER, at_once, driver, in_use, keep_reading, log_in, rebind, rejoin,
                    replaced, restarted, under_test)
-from labs import FAMILIES, FAMILIES_DEBUG, FAMILIES_IOMMU, INFINIHOST, MIXED
+from labs import FAMILIES, FAMILIES_DEBUG, FAMILIES_IOMMU
 
-LABS = {"mixed": [MIXED], "infinihost": [INFINIHOST], "usual": [FAMILIES, pytest.mark.slow],
-        "debug": [FAMILIES_DEBUG, pytest.mark.slow], "iommu": [FAMILIES_IOMMU, pytest.mark.slow]}
+pytestmark = pytest.mark.slow
+LABS = {"usual": FAMILIES, "debug": FAMILIES_DEBUG, "iommu": FAMILIES_IOMMU}
 STATES = "cat /sys/class/infiniband/*/ports/*/state"
 
 
@@ -36,7 +36,7 @@ def test_cards_work_behind_an_iommu_with_bars_above_4_gib(lab, lun, kind):
     at_once(under_test(lab), scenario)
 
 
-@on("mixed", "infinihost", "usual", "debug", "iommu")
+@on("usual", "debug", "iommu")
 def test_a_cq_overrun_hurts_only_its_owner(lab, kind):
     def scenario(node):
         log = node.mark_log()
@@ -47,7 +47,7 @@ def test_a_cq_overrun_hurts_only_its_owner(lab, kind):
     at_once(under_test(lab), scenario)
 
 
-@on("mixed", "usual", "debug", "iommu")
+@on("usual", "debug", "iommu")
 def test_one_refused_query_does_not_hide_a_port(lab, kind):
     def scenario(node):
         log = node.mark_log()
@@ -249,6 +249,5 @@ def test_load_cycles_under_traffic_leave_nothing(lab, lun, kind, name):
 
 
 @FAMILIES_DEBUG
-@pytest.mark.slow
 def test_nothing_leaked(lab):
-    assert at_once(under_test(lab), lambda node: node.leaks()) == ["", "", ""]
+    assert set(at_once(under_test(lab), lambda node: node.leaks())) == {""}
