@@ -211,8 +211,7 @@ def _add_boot_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--append", default="", metavar="WORDS",
                         help="add to the kernels' command lines")
     parser.add_argument("--iommu", action="store_true", help="put the cards behind an IOMMU")
-    parser.add_argument("--high-bars", action="store_true",
-                        help="put the cards' BARs above 4 GiB; they cannot be unplugged then")
+    parser.add_argument("--high-bars", action="store_true", help="put the cards' BARs above 4 GiB")
     parser.add_argument("--count", action="append", default=[], metavar="NAME",
                         help="give the node one processor, and count its instructions")
     parser.add_argument("--topology", default="", metavar="FILE",

@@ -3,7 +3,6 @@
 from collections.abc import Callable
 from typing import TYPE_CHECKING
 
-from . import qemu
 from .node import Node
 from .report import LabError
 
@@ -25,7 +24,7 @@ HELP = """\
   clear                             end all of the above
 
   fatal NODE                        stop its card with a fatal error, until it is reset
-  unplug NODE [surprise]            take its card out, after or without asking the guest
+  unplug NODE [surprise]            take its card out, after or before telling the guest
   plug NODE                         put it back
   freeze NODE [card]                stop its processors, and with `card` its card's packets too
   thaw NODE                         let it run on
@@ -35,16 +34,9 @@ HELP = """\
 KIND is all (the default); mad, or of those smp, sa or cm; data, or of those send, write, read
 or response. See docs/faults.md."""
 
-FIND_CARD = "lspci -d 15b3: | grep ."
-
-
-def _has_card(node: Node) -> bool:
-    devices = node.qmp("qom-list", path="/machine/peripheral")
-    return any(device["name"] == qemu.CARD for device in devices)
-
-
-def _departures(lab: "Lab", node: Node) -> int:
-    return lab.fabric.stats(node.name).get("disconnections", 0)
+# QEMU 11.1 aborts when a vfio-user device is deleted. So the card leaves the bus in the emulator,
+# and the guest is told through sysfs, which removes a device as its hot-plug drivers do.
+FIND_CARD = "lspci -D -d 15b3: | cut -d' ' -f1"
 
 
 def _to_card(lab: "Lab", node: Node, fault: str) -> None:
@@ -53,20 +45,20 @@ def _to_card(lab: "Lab", node: Node, fault: str) -> None:
 
 
 def _unplug(lab: "Lab", node: Node, surprise: bool) -> None:
-    if not _has_card(node):
+    address = node.out(FIND_CARD)
+    if not address:
         raise LabError(f"{node.name} has no card plugged in")
-    before = _departures(lab, node)
     if surprise:
         _to_card(lab, node, "vanish")
-    node.qmp("device_del", id=qemu.CARD)
-    lab.wait_for(f"{node.name} to let go of its card", lambda: _departures(lab, node) > before)
+    node.run(f"echo 1 >/sys/bus/pci/devices/{address}/remove")
+    _to_card(lab, node, "vanish")
 
 
 def _plug(lab: "Lab", node: Node, _: bool) -> None:
-    if not node.spec.has_card or _has_card(node):
+    if not node.spec.has_card or node.out(FIND_CARD):
         raise LabError(f"{node.name} has no card that is unplugged")
-    node.qmp("device_add", **qemu.card(node.spec, qemu.SLOT))
-    node.until(FIND_CARD)
+    _to_card(lab, node, "appear")
+    node.run("echo 1 >/sys/bus/pci/rescan")
 
 
 def _freeze(lab: "Lab", node: Node, with_card: bool) -> None:

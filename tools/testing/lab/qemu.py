@@ -16,9 +16,6 @@ COMMAND_LINE = ("console=ttyS0 loglevel=5 panic=-1 mitigations=off no_timer_chec
 # Each unmapping takes effect at once, and bus addresses need more than 32 bits.
 IOMMU_COMMAND_LINE = "intel_iommu=on iommu.strict=1 iommu.forcedac=1"
 
-CARD = "card"
-SLOT = {"bus": "bay"}
-
 
 def _unix_netdev(name: str, path: str, server: bool) -> list[str]:
     return ["-netdev", f"stream,id={name},server={'on' if server else 'off'},"
@@ -50,19 +47,13 @@ def _disks(node: NodeSpec, kernel: kernels.Kernel, options: Options) -> list[Pat
     return disks
 
 
-def card(node: NodeSpec, place: dict[str, str]) -> dict[str, object]:
-    return {"driver": "vfio-user-pci", "id": CARD, **place,
-            "socket": {"type": "unix", "path": f"{node.name}.card"}}
-
-
 def _card_devices(node: NodeSpec, options: Options) -> list[str]:
     devices = ["intel-iommu,caching-mode=on,intremap=off,aw-bits=39"] if options.iommu else []
     if options.high_bars:
-        # The firmware moves BARs up when they do not all fit, and some only on the root bus.
-        devices += ["pci-testdev,membar=4G", json.dumps(card(node, {"addr": "10.0"}))]
-    else:
-        devices += [f"pcie-root-port,id={SLOT['bus']},addr=10.0,io-reserve=0",
-                    json.dumps(card(node, SLOT))]
+        # The firmware moves BARs up when they do not all fit.
+        devices.append("pci-testdev,membar=4G")
+    devices.append(json.dumps({"driver": "vfio-user-pci", "id": "card", "addr": "10.0",
+                               "socket": {"type": "unix", "path": f"{node.name}.card"}}))
     return [word for device in devices for word in ("-device", device)]
 
 

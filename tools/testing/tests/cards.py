@@ -3,7 +3,7 @@
 import contextlib
 from concurrent.futures import ThreadPoolExecutor
 
-ADDRESS = "0000:01:00.0"
+ADDRESS = "0000:00:10.0"
 NEVER = 1 << 30  # as the N of a fault
 
 

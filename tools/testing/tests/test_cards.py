@@ -6,7 +6,7 @@ import pytest
 
 from labs import alone
 
-CARD = "/sys/bus/pci/devices/0000:01:00.0"
+CARD = "/sys/bus/pci/devices/0000:00:10.0"
 
 # The lowest supported version of each card, and one just below it.
 FIRMWARE = {

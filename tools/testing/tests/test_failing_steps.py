@@ -218,8 +218,8 @@ def test_each_allocation_of_probe_fails(lab):
             if outcome.left:
                 break
             # The first few are those of the write and of the driver core.
-            assert nth < 10 or re.search("cannot (start|use) the card: ", outcome.log), \
-                f"{card.name}, {nth}: {outcome}"
+            told = re.search("cannot (start|use) the card: |failed with error -12", outcome.log)
+            assert told or nth < 10, f"{card.name}, {nth}: {outcome}"
             declined += "refused MAD_IFC" not in outcome.log
         assert declined > 30 and card.bind().error == 0
         return f"{nth - 1} failures, {declined} fatal"

@@ -6,7 +6,7 @@ import pytest
 
 from labs import ALONE, DEBUG, MIXED
 
-CARD = "/sys/bus/pci/devices/0000:01:00.0"
+CARD = "/sys/bus/pci/devices/0000:00:10.0"
 DEVICE = "/sys/class/infiniband/mlx4_0"
 
 UNLOAD = "modprobe -r ib_ipoib ib_mlx4 ib_al"

@@ -109,7 +109,7 @@ def test_names_what_is_missing_at_each_step(lab):
     a = lab["a"]
     nothing = a.run("vstat", check=False)
     assert nothing.status == 1
-    assert "the ConnectX at 0000:01:00.0 has no driver" in nothing.stderr
+    assert "the ConnectX at 0000:00:10.0 has no driver" in nothing.stderr
     a.run("modprobe -a ib_mlx4 ib_uverbs ib_umad")
     lab.fabric.link("a:2", "down")
     a.until(f"grep INIT {DEVICE}/ports/1/state && grep Polling {DEVICE}/ports/2/phys_state")

@@ -132,7 +132,13 @@ static bool fatal(struct node *card, char **argument, FILE *reply)
 
 static bool vanish(struct node *card, char **argument, FILE *reply)
 {
-	card->fault_ops->vanish(card);
+	card->fault_ops->set_present(card, false);
+	return true;
+}
+
+static bool appear(struct node *card, char **argument, FILE *reply)
+{
+	card->fault_ops->set_present(card, true);
 	return true;
 }
 
@@ -229,7 +235,8 @@ static const struct fault_command of_card[] = {
 	{ "firmware", "NAME VERSION", "report that version", 2, 2, set_firmware },
 	{ "mute", "NAME", "send and hear no packet", 1, 1, mute },
 	{ "unmute", "NAME", "end that", 1, 1, unmute },
-	{ "vanish", "NAME", "leave the bus until QEMU lets go", 1, 1, vanish },
+	{ "vanish", "NAME", "lose power, and leave the bus", 1, 1, vanish },
+	{ "appear", "NAME", "end that", 1, 1, appear },
 	{}
 };
 

@@ -69,7 +69,7 @@ struct command_fault {
 /* The faults that only a card's model can carry out. */
 struct card_fault_ops {
 	void (*break_down)(struct node *node);
-	void (*vanish)(struct node *node);
+	void (*set_present)(struct node *node, bool present);
 	/* Lets a stalled command go on. */
 	void (*resume)(struct node *node);
 	/* The firmware's spelling of a command's name, or NULL. */

@@ -24,9 +24,12 @@ static void break_down(struct node *node)
 	node_reset(node);
 }
 
-static void vanish(struct node *node)
+static void set_present(struct node *node, bool present)
 {
-	pci_vanish(&card_of(node)->pci);
+	if (present)
+		card_of(node)->pci.vanished = false;
+	else
+		pci_vanish(&card_of(node)->pci);
 }
 
 static void resume(struct node *node)
@@ -41,7 +44,7 @@ static const char *find_command(struct node *node, const char *name)
 
 const struct card_fault_ops mlx_fault_ops = {
 	.break_down = break_down,
-	.vanish = vanish,
+	.set_present = set_present,
 	.resume = resume,
 	.find_command = find_command,
 };

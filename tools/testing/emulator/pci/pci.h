@@ -109,7 +109,7 @@ void pci_set_pin(struct pci_device *pci, bool asserted);
 /* A chip that resets itself loses its command register, pending interrupts and memory. */
 void pci_chip_reset(struct pci_device *pci);
 void pci_memory_clear(struct pci_device *pci);
-/* The card loses its power and leaves the bus, until QEMU connects anew. */
+/* The card loses its power and leaves the bus. A new connection of QEMU brings it back. */
 void pci_vanish(struct pci_device *pci);
 
 /* Between the files of this folder. */

@@ -331,7 +331,6 @@ void pci_vanish(struct pci_device *pci)
 
 void vfio_client_gone(struct pci_device *pci)
 {
-	++*node_counter(pci->node, "disconnections");
 	pci->vanished = false;
 	device_reset(pci, NULL, NULL);
 	release_pin(pci);
