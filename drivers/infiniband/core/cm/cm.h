@@ -27,6 +27,11 @@
 #define CM_PARALLEL_LOOKUPS	32
 /* Requests that a listener may have whose handshake is unfinished. */
 #define CM_MAX_HALF_OPEN	4096
+/* Once it has this many, each sender may add only its share. */
+#define CM_CROWDED		1024
+#define CM_SENDER_SHARE		16
+/* Messages that a port has yet to send, beyond which no peer can add to them. */
+#define CM_MAX_UNSENT		4096
 /* The longest that a peer can make us wait between two tries: 69 s. */
 #define CM_MAX_PEER_TIME	24
 
@@ -56,6 +61,7 @@ struct cm_port {
 	bool opa;
 	bool roce;
 	struct ib_mad_agent *agent;	/* NULL while it cannot send */
+	atomic_t unsent;		/* messages that the agent has */
 	unsigned long messages[CM_TALLIES][CM_KINDS];
 	unsigned long drops[CM_DROPS];
 };
@@ -155,6 +161,7 @@ struct cm_conn {
 
 	struct list_head half_open;	/* a listener's unfinished requests */
 	unsigned int half_open_count;
+	struct rb_root shares;		/* those that came when it was crowded */
 	struct cm_conn *listener;	/* the one that counts this request */
 	struct list_head sibling;
 
@@ -162,6 +169,7 @@ struct cm_conn {
 	struct cm_entry by_service;
 	struct cm_entry by_peer;	/* in peer_ids or sidr_requests */
 	struct cm_entry by_peer_qp;
+	struct cm_entry by_share;	/* by sender, and a number below its share */
 
 	struct cm_route route;
 	struct cm_route alternate;
@@ -205,6 +213,12 @@ static inline void cm_count_drop(struct cm_rx *rx, enum cm_drop why)
 	rx->packet.port->drops[why]++;
 }
 
+/* ib_core queues without limit what a port cannot send, as on a congested link. */
+static inline bool cm_port_is_backed_up(const struct cm_port *port)
+{
+	return atomic_read(&port->unsent) >= CM_MAX_UNSENT;
+}
+
 /* device.c */
 struct cm_device *cm_device_create(struct ib_device *ibdev,
 				   const struct cm_link_ops *link);
@@ -232,6 +246,7 @@ void cm_receive_answer(struct cm_rx *rx, enum cm_input input,
 
 /* listen.c */
 struct cm_conn *cm_find_listener(struct cm_device *dev, u64 service_id);
+u64 cm_sender(const struct cm_packet *packet);
 bool cm_listener_admits(struct cm_conn *listener, struct cm_rx *rx);
 void cm_uncount_request(struct cm_conn *conn);
 void cm_report_request(struct cm_conn *listener, struct cm_conn *conn,

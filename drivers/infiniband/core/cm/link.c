@@ -80,8 +80,9 @@ static int cm_link_port_gid(const struct cm_port *port, union ib_gid *gid)
 	return rdma_query_gid(port->dev->ibdev, port->num, 0, gid);
 }
 
-static void cm_free_send(struct ib_mad_send_buf *send)
+static void cm_free_send(struct cm_port *port, struct ib_mad_send_buf *send)
 {
+	atomic_dec(&port->unsent);
 	rdma_destroy_ah(send->ah, 0);
 	ib_free_send_mad(send);
 }
@@ -112,9 +113,10 @@ static int cm_link_send(struct cm_route *route, u32 qpn, const struct ib_mad *ma
 	}
 
 	memcpy(send->mad, mad, sizeof(*mad));
+	atomic_inc(&route->port->unsent);
 	err = ib_post_send_mad(send, NULL);
 	if (err)
-		cm_free_send(send);
+		cm_free_send(route->port, send);
 	return err;
 }
 
@@ -134,7 +136,7 @@ static const struct cm_link_ops cm_link_ops = {
 
 static void cm_mad_sent(struct ib_mad_agent *agent, struct ib_mad_send_wc *wc)
 {
-	cm_free_send(wc->send_buf);
+	cm_free_send(agent->context, wc->send_buf);
 }
 
 static void cm_mad_received(struct ib_mad_agent *agent,

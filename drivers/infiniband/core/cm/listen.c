@@ -1,5 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Listeners: one for each service ID on a device. */
+#include <linux/hash.h>
+
 #include "cm.h"
 
 static atomic64_t cm_last_assigned_service;
@@ -10,12 +12,48 @@ struct cm_conn *cm_find_listener(struct cm_device *dev, u64 service_id)
 }
 
 /*
- * Whether a request can be given an ID now. The limit is the listener's own, so
- * that a flood shuts no other service. A peer that meets it will try again.
+ * Who sent a packet, whatever its message says. Behind a router only the GID
+ * tells, and only the whole of it: two subnets' managers may assign one GUID.
+ */
+u64 cm_sender(const struct cm_packet *packet)
+{
+	const union rdma_network_hdr *header = (void *)packet->wc->recv_buf.grh;
+	const struct ib_wc *wc = packet->wc->wc;
+
+	if (!(wc->wc_flags & IB_WC_GRH))
+		return wc->slid;
+	if (packet->port->roce && ib_get_rdma_header_version(header) == 4)
+		return be32_to_cpu(header->roce4grh.saddr);
+	return be64_to_cpu(header->ibgrh.sgid.global.subnet_prefix) * GOLDEN_RATIO_64 +
+	       be64_to_cpu(header->ibgrh.sgid.global.interface_id);
+}
+
+/* Its number is CM_SENDER_SHARE if the sender has used its share up. */
+static struct cm_key cm_free_share(struct cm_conn *listener, const struct cm_rx *rx)
+{
+	struct cm_key key = cm_key(cm_sender(&rx->packet), 0);
+
+	while (key.number < CM_SENDER_SHARE && cm_index_find(&listener->shares, key))
+		key.number++;
+	return key;
+}
+
+static bool cm_listener_has_room(struct cm_conn *listener, const struct cm_rx *rx)
+{
+	if (listener->half_open_count < CM_CROWDED)
+		return true;
+	return listener->half_open_count < CM_MAX_HALF_OPEN &&
+	       cm_free_share(listener, rx).number < CM_SENDER_SHARE;
+}
+
+/*
+ * Whether a request can be given an ID now. The limits are the listener's own
+ * and the sender's, so that a flood shuts out no other service and no other
+ * peer. A peer that meets one will try again.
  */
 bool cm_listener_admits(struct cm_conn *listener, struct cm_rx *rx)
 {
-	if (listener->half_open_count < CM_MAX_HALF_OPEN)
+	if (cm_listener_has_room(listener, rx) && !cm_port_is_backed_up(rx->packet.port))
 		return !cm_postpone(rx);
 	cm_count_drop(rx, CM_DROP_OVERLOAD);
 	return false;
@@ -28,6 +66,7 @@ void cm_uncount_request(struct cm_conn *conn)
 	conn->listener->half_open_count--;
 	conn->listener = NULL;
 	list_del(&conn->sibling);
+	cm_index_remove(&conn->by_share);
 }
 
 /*
@@ -39,6 +78,9 @@ void cm_report_request(struct cm_conn *listener, struct cm_conn *conn,
 {
 	/* One that was destroyed while the caller held it is about to be freed. */
 	if (!listener->destroyed) {
+		if (listener->half_open_count >= CM_CROWDED)
+			cm_index_add(&listener->shares, &conn->by_share,
+				     cm_free_share(listener, rx), conn);
 		conn->listener = listener;
 		listener->half_open_count++;
 		list_add(&conn->sibling, &listener->half_open);

@@ -57,7 +57,7 @@ static void cm_lookup_start(struct cm_rx *rx, struct cm_msg *reply)
 	struct cm_lookup *lookup = NULL;
 
 	lockdep_assert_held(&dev->lock);
-	if (dev->lookups < CM_MAX_LOOKUPS)
+	if (dev->lookups < CM_MAX_LOOKUPS && !cm_port_is_backed_up(rx->packet.port))
 		lookup = kzalloc(sizeof(*lookup), GFP_NOWAIT);
 	if (!lookup) {
 		cm_count_drop(rx, CM_DROP_OVERLOAD);

@@ -75,6 +75,6 @@ int cm_send_final(struct cm_conn *conn, struct cm_msg *msg, enum cm_input input)
 /* A failure here is as good as a lost packet, and is recovered likewise. */
 void cm_send_again(struct cm_conn *conn)
 {
-	if (!cm_transmit_last(conn))
+	if (!cm_port_is_backed_up(conn->route.port) && !cm_transmit_last(conn))
 		conn->route.port->messages[CM_TX_RETRIES][conn->last_kind]++;
 }

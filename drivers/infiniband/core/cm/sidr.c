@@ -1,7 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Service ID resolution: asks which datagram QP serves a service ID. */
-#include <linux/hash.h>
-
 #include "cm.h"
 
 /* On return @route is the one that the ID no longer needs. */
@@ -71,20 +69,6 @@ void cm_receive_sidr_rep(struct cm_rx *rx)
 	cm_report(conn, &event, rx);
 }
 
-/*
- * A SIDR_REQ does not name its sender. Behind a router only the GID does, and
- * only the whole of it: two subnets' managers may assign the same GUID.
- */
-static u64 cm_sender_address(const struct rdma_ah_attr *back)
-{
-	const union ib_gid *gid = &back->grh.dgid;
-
-	if (rdma_ah_get_ah_flags(back) & IB_AH_GRH)
-		return be64_to_cpu(gid->global.subnet_prefix) * GOLDEN_RATIO_64 +
-		       be64_to_cpu(gid->global.interface_id);
-	return rdma_ah_get_dlid(back);
-}
-
 static void cm_report_sidr_req(struct cm_conn *listener, struct cm_conn *conn,
 			       struct cm_rx *rx)
 {
@@ -123,8 +107,8 @@ static void cm_admit_sidr_req(struct cm_conn *listener, struct cm_rx *rx)
 	if (err) {
 		cm_count_drop(rx, conn ? CM_DROP_UNROUTABLE : CM_DROP_OVERLOAD);
 	} else if (!cm_index_add(&dev->sidr_requests, &conn->by_peer,
-				 cm_key(cm_sender_address(&conn->route.ah_attr),
-					rx->msg.sender_id), conn)) {
+				 cm_key(cm_sender(&rx->packet), rx->msg.sender_id),
+				 conn)) {
 		cm_count_duplicate(rx);
 	} else {
 		cm_report_sidr_req(listener, conn, rx);

@@ -54,6 +54,101 @@ static void half_open_requests_are_limited(struct kunit *test)
 	receive_req(fake);
 }
 
+static int take_request(struct ib_cm_id *id, const struct ib_cm_event *event)
+{
+	struct xarray *taken = id->context;
+
+	return xa_err(xa_store(taken, event->param.req_rcvd.remote_qpn, id, GFP_KERNEL));
+}
+
+/* Returns how many of @count new requests from @slid the listener has taken. */
+static unsigned int offer(struct fake *fake, const struct fake_packet *model, u16 slid,
+			  unsigned int count, u32 *serial)
+{
+	struct cm_conn *listener = to_cm_conn(fake->listener);
+	unsigned int before = listener->half_open_count;
+
+	while (count--) {
+		struct fake_packet *packet = fake_copy(fake, model);
+		struct cm_msg msg;
+
+		cm_decode(&msg, &packet->mad);
+		msg.private_data = cm_bytes(NULL, 0);
+		msg.sender_id = ++*serial;
+		msg.req.end.qpn = *serial;
+		msg.req.end.ca_guid = *serial;
+		msg.req.primary.sender_lid = *serial;
+		cm_encode(&msg, &packet->mad);
+		packet->wc.slid = slid;
+		fake_hand_over(packet);
+	}
+	flush_work(&fake->b.dev->worker);
+	return listener->half_open_count - before;
+}
+
+static void flood_from_one_sender_leaves_room_for_others(struct kunit *test)
+{
+	struct fake *fake = test->priv;
+	struct fake_packet *req;
+	struct ib_cm_id *id;
+	unsigned long index;
+	struct xarray taken;
+	u32 serial = 0;
+
+	xa_init(&taken);
+	fake->listener->cm_handler = take_request;
+	fake->listener->context = &taken;
+	fake->b.send_err = -ENOMEM;
+	send_req(fake);
+	req = fake_take(fake, CM_REQ);
+
+	KUNIT_EXPECT_EQ(test, offer(fake, req, 20, 1100, &serial), 1024 + 16);
+	KUNIT_EXPECT_EQ(test, offer(fake, req, 21, 20, &serial), 16);
+	/* A handshake that ends gives its place back, and to its own sender only. */
+	ib_destroy_cm_id(xa_erase(&taken, 1101));
+	KUNIT_EXPECT_EQ(test, offer(fake, req, 20, 2, &serial), 0);
+	KUNIT_EXPECT_EQ(test, offer(fake, req, 21, 2, &serial), 1);
+
+	xa_for_each(&taken, index, id)
+		ib_destroy_cm_id(id);
+	KUNIT_EXPECT_TRUE(test, RB_EMPTY_ROOT(&to_cm_conn(fake->listener)->shares));
+	xa_destroy(&taken);
+	kfree(req);
+}
+
+static void peers_cannot_add_to_a_port_that_is_backed_up(struct kunit *test)
+{
+	struct fake *fake = test->priv;
+	struct ib_cm_req_param param = req_param(fake);
+	struct cm_port *port = &fake->b.dev->ports[0];
+	struct ib_cm_id *waiting;
+	struct fake_packet *req;
+
+	send_req(fake);
+	req = fake_copy(fake, list_first_entry(&fake->wire, typeof(*req), node));
+	accept_req(fake);
+	fake_lose(fake, CM_RTU);
+
+	/* A repeated request, a new one, and one for a service that nobody offers. */
+	atomic_set(&port->unsent, 4096);
+	fake_deliver(fake_copy(fake, req));
+	param.qp_num = A_QPN + 1;
+	waiting = send_req_with(fake, param);
+	fake_pass(fake, CM_REQ);
+	param.qp_num = A_QPN + 2;
+	param.service_id = cpu_to_be64(0x4321);
+	send_req_with(fake, param);
+	fake_pass(fake, CM_REQ);
+	KUNIT_EXPECT_TRUE(test, list_empty(&fake->wire));
+	KUNIT_EXPECT_EQ(test, port->drops[CM_DROP_OVERLOAD], 2);
+
+	atomic_dec(&port->unsent);
+	fake_deliver(req);
+	fake_lose(fake, CM_REP);
+	fake_expire(fake, waiting);
+	receive_req(fake);
+}
+
 static void silent_neighbour_holds_nobody_up(struct kunit *test)
 {
 	struct fake *fake = test->priv;
@@ -215,6 +310,8 @@ static void corruption_leaves_nothing_half_open(struct kunit *test)
 static struct kunit_case cm_strain_cases[] = {
 	KUNIT_CASE(flood_leaves_room_for_a_handshake),
 	KUNIT_CASE(half_open_requests_are_limited),
+	KUNIT_CASE(flood_from_one_sender_leaves_room_for_others),
+	KUNIT_CASE(peers_cannot_add_to_a_port_that_is_backed_up),
 	KUNIT_CASE(silent_neighbour_holds_nobody_up),
 	KUNIT_CASE(answer_in_the_inbox_beats_the_timer),
 	KUNIT_CASE(ids_survive_their_device),
