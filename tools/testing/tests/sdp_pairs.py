@@ -82,6 +82,10 @@ def late_reader():
     assert error_of(right.send, b"x") == "EPIPE"
 
 
+def refused(address):
+    assert error_of(connect, address, PORT) == "ECONNREFUSED"
+
+
 def accounting():
     """Receive buffers are allocated by kernel threads, but the program pays."""
     os.unshare(os.CLONE_NEWNS)

@@ -5,6 +5,7 @@ import pytest
 from lab.lab import tool
 from labs import DEBUG, INFINIHOST_DEBUG, MIXED, PAIR, alone
 from sdp_nodes import TWO_HOSTS, counters, ib_sdp  # noqa: F401
+from test_sa import Probe
 
 CARD = "/sys/class/infiniband/*/device"
 PORT = 5027
@@ -66,6 +67,16 @@ def test_a_peer_that_ignores_a_cancel_is_reset(lab):
 def test_on_one_host(lab, kernel, scenario):
     play(lab["a"], "sdp_pairs", scenario)
     until_all_is_released(lab["a"])
+
+
+@MIXED
+@pytest.mark.harmless
+def test_a_refusal_drops_the_cached_path(lab):
+    """It may come from a stranger that has been given the peer's LID."""
+    sa = Probe(lab)
+    dropped = sa.counters()["paths_dropped"]
+    play(lab["a"], "sdp_pairs", f"refused {lab['b'].ip}")
+    assert sa.counters()["paths_dropped"] > dropped
 
 
 @MIXED

@@ -168,7 +168,9 @@ static void hung_up(struct sdp_link *link)
 {
 	struct sdp_sock *ssk = link->ssk;
 
-	if (ssk->sk.sk_state != TCP_SYN_SENT)
+	if (ssk->sk.sk_state == TCP_SYN_SENT)
+		sdp_handshake_forget(link);
+	else
 		sdp_conn_poll(link);
 	if (may_part(link))
 		sdp_conn_end(ssk, 0);
@@ -232,6 +234,10 @@ void sdp_conn_event(struct sdp_link *link, enum sdp_event event)
 	case SDP_EV_STALL:
 		if (sdp_tx_stalled_too_long(link))
 			sdp_conn_abort(ssk, ETIMEDOUT);
+		break;
+	case SDP_EV_HALF_OPEN:
+		if (ssk->listener)
+			sdp_conn_end(ssk, ETIMEDOUT);
 		break;
 	case SDP_EV_ADDRESS:
 	case SDP_EV_PATH:

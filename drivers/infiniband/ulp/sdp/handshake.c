@@ -241,7 +241,7 @@ void sdp_handshake_step(struct sdp_link *link, enum sdp_event event)
 		sdp_conn_end(link->ssk, -err);
 }
 
-/* The peer did not answer, so the path that is cached may be stale. */
+/* No answer or a refusal may mean that the cached path leads to the wrong port. */
 void sdp_handshake_forget(struct sdp_link *link)
 {
 	if (link->lookup.query.device)
@@ -330,6 +330,8 @@ static bool answer(struct sdp_sock *listener, struct sdp_link *link, const struc
 		return false;
 	if (link->addr.local)
 		sdp_listen_admit(link->ssk);
+	else	/* The caller chooses the CM's timeouts, which can add up to 18 minutes. */
+		sdp_link_set_timer(link, SDP_EV_HALF_OPEN, SDP_ANSWER_TIMEOUT);
 	if (send_rep(link))
 		sdp_conn_end(link->ssk, ECONNRESET);
 	return true;
@@ -339,7 +341,7 @@ static bool answer(struct sdp_sock *listener, struct sdp_link *link, const struc
 static int admit(struct sdp_sock *listener, struct ib_cm_id *id, const struct linof_addr *addr,
 		 const struct sdp_hello *hello)
 {
-	struct sdp_sock *child = sdp_listen_spawn(listener);
+	struct sdp_sock *child = sdp_listen_spawn(listener, &addr->dst);
 	struct sdp_link *link;
 
 	if (!child)

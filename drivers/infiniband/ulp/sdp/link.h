@@ -42,6 +42,7 @@ enum sdp_event {
 	SDP_EV_IDLE,		/* probes a peer that has been silent */
 	SDP_EV_ORPHAN,		/* ends a closed socket that makes no progress */
 	SDP_EV_STALL,		/* data has had no credit for TCP_USER_TIMEOUT */
+	SDP_EV_HALF_OPEN,	/* a caller has had long enough to send its RTU */
 	SDP_TIMERS,
 	SDP_EV_ADDRESS = SDP_TIMERS,
 	SDP_EV_PATH,

@@ -2,6 +2,11 @@
 /* Listening sockets, and the connections that wait in them to be accepted. */
 #include "link.h"
 
+/* Unfinished handshakes, however long the backlog. One packet buys a connection's memory. */
+#define MAX_HALF_OPEN	256
+/* Hosts that may begin one although other hosts' have reached that limit, or fill the backlog. */
+#define MAX_LATECOMERS	64
+
 static void set_accepting(struct sdp_sock *listener, bool accepting)
 {
 	spin_lock_bh(&listener->backlog_lock);
@@ -73,12 +78,35 @@ void sdp_listen_stop(struct sdp_sock *listener)
 		sdp_port_release(listener);
 }
 
+/* A host that never finishes its handshakes must not keep the others out. */
+static bool has_room_for(struct sdp_sock *listener, const struct in6_addr *peer)
+{
+	u32 limit = READ_ONCE(listener->sk.sk_max_ack_backlog);
+	u32 all = listener->sk.sk_ack_backlog, half_open = 0;
+	struct sdp_sock *child;
+	bool has_one = false;
+
+	lockdep_assert_held(&listener->backlog_lock);
+	list_for_each_entry(child, &listener->half_open, sibling) {
+		has_one |= ipv6_addr_equal(&child->remote.ip, peer);
+		half_open++;
+	}
+	if (all <= limit && half_open < MAX_HALF_OPEN)
+		return true;
+	return !has_one && all - half_open <= limit && all <= limit + MAX_LATECOMERS &&
+	       half_open < MAX_HALF_OPEN + MAX_LATECOMERS;
+}
+
 /* Returns a closed socket with the listener's options, or NULL if there is no room for one. */
-struct sdp_sock *sdp_listen_spawn(struct sdp_sock *listener)
+struct sdp_sock *sdp_listen_spawn(struct sdp_sock *listener, const struct in6_addr *peer)
 {
 	struct sock *sk;
+	bool room;
 
-	if (sk_acceptq_is_full(&listener->sk)) {
+	spin_lock_bh(&listener->backlog_lock);
+	room = has_room_for(listener, peer);
+	spin_unlock_bh(&listener->backlog_lock);
+	if (!room) {
 		sdp_count(listener, SDP_LISTEN_OVERFLOWS, 1);
 		return NULL;
 	}

@@ -225,7 +225,7 @@ static inline bool sdp_port_is_bound(const struct sdp_sock *ssk)
 int sdp_listen(struct socket *sock, int backlog);
 int sdp_accept(struct socket *sock, struct socket *new, struct proto_accept_arg *arg);
 void sdp_listen_stop(struct sdp_sock *listener);
-struct sdp_sock *sdp_listen_spawn(struct sdp_sock *listener);
+struct sdp_sock *sdp_listen_spawn(struct sdp_sock *listener, const struct in6_addr *peer);
 bool sdp_listen_enqueue(struct sdp_sock *listener, struct sdp_sock *child);
 void sdp_listen_admit(struct sdp_sock *child);
 void sdp_listen_drop(struct sdp_sock *child);
