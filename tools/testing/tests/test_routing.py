@@ -265,7 +265,10 @@ def test_route_is_taken_away_under_load_and_given_back(lab, sides, initiator, lu
     host = log_in(initiator, lun + ",tl_retry_count=2")
     host.set(fast_io_fail_tmo="off", dev_loss_tmo=300, reconnect_delay=1)
     logged = initiator.mark_log()
-    with keep_copying(initiator, host.disk()) as copying:
+    disk = host.disk()
+    # If the target had acknowledged the command, only its timeout shows the loss.
+    initiator.run(f"echo 5 >{host.lun}/timeout")
+    with keep_copying(initiator, disk) as copying:
         host.until_busy()
         with cable_pulled(lab, sides[side].router):
             host.until_state("blocked")
