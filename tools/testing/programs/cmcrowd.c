@@ -23,7 +23,8 @@ static struct sockaddr_in address;
 static bool is_failure(enum rdma_cm_event_type type)
 {
 	return type == RDMA_CM_EVENT_ADDR_ERROR || type == RDMA_CM_EVENT_ROUTE_ERROR ||
-	       type == RDMA_CM_EVENT_UNREACHABLE || type == RDMA_CM_EVENT_REJECTED;
+	       type == RDMA_CM_EVENT_UNREACHABLE || type == RDMA_CM_EVENT_REJECTED ||
+	       type == RDMA_CM_EVENT_CONNECT_ERROR;
 }
 
 static void serve(void)

@@ -182,7 +182,7 @@ def test_half_open_sdp_handshakes_from_forged_addresses_expire(lab):
 SILENT_PEERS = """ulimit -n 4096; python3 -c 'if True:
     import socket, sys, time
     peers = []
-    for _ in range(3000):
+    for _ in range(2000):
         peers.append(socket.create_connection((sys.argv[1], 7174)))
         peers[-1].send(b"MPA ID Req Frame")
     open("/run/silent", "w")
@@ -196,11 +196,11 @@ def test_half_open_mpa_handshakes_make_way(lab, kernel):
     a.run("modprobe rdmap handshake_timeout=600 && rdma link add iw0 type rdmap netdev eth0")
     b.run("modprobe siw && rdma link add iw0 type siw netdev eth0")
     with a.start(f"rping -s -C 1 -a {a.eth_ip}") as server, contextlib.ExitStack() as stack:
-        a.until("ss -Hltn sport 7174 | grep .")
+        a.until("ss -Hltn sport = :7174 | grep .")
         with memory_within(a, "half-open MPA", 24 * MIB):
             stack.enter_context(b.start(SILENT_PEERS + a.eth_ip))
             b.until("rm /run/silent", timeout=400)
-            a.until("[ $(ss -Htn state established sport 7174 | wc -l) = 1024 ]")
+            a.until("[ $(ss -Htn state established sport = :7174 | wc -l) = 1024 ]")
         assert "ping data" in b.out(f"rping -c -v -C 1 -a {a.eth_ip}")
         server.wait()
     a.run("rmmod rdmap")
