@@ -12,7 +12,7 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import IO
 
-from . import build, placement, qemu, root, subnets, topology
+from . import build, faults, placement, qemu, root, subnets, topology
 from .cache import CACHE, TREE, lock, try_lock
 from .fabric import SOCKET, Fabric
 from .node import Node
@@ -207,9 +207,12 @@ class Lab:
         say("booting " + ", ".join(node.name for node in self.nodes))
         if self.carded:
             self._wire(topology_text)
-        for node in self.nodes:
+        self._await_boot(self.nodes)
+
+    def _await_boot(self, nodes: Sequence[Node]) -> None:
+        for node in nodes:
             self.wait_for(f"{node.name} to boot", node.answers, BOOT_SECONDS)
-        self._on_each(self.nodes, lambda node:
+        self._on_each(nodes, lambda node:
                       f"ip address add {node.eth_ip}/24 dev eth0; ip link set eth0 up")
 
     def _on_each(self, nodes: Sequence[Node], script: Callable[[Node], str]) -> None:
@@ -227,11 +230,14 @@ class Lab:
         self._on_each(self.nodes, lambda _: LOAD_DRIVERS)
 
     def start_ipoib(self) -> None:
-        self._on_each(self.carded, lambda node: f"start-ib0 {node.ip} {self._interface(node)}")
+        self._on_each(self.carded, self._ipoib_command)
 
-    def _interface(self, node: Node) -> str:
-        """IPoIB's name for the node's first port with a cable."""
-        return f"ib{min(self.topology.devices[self.places[node.name]].ports) - 1}"
+    def _ipoib_command(self, node: Node) -> str:
+        return f"start-ib0 {node.ip} ib{self._first_port(node) - 1}"
+
+    def _first_port(self, node: Node) -> int:
+        """Of those with a cable."""
+        return min(self.topology.devices[self.places[node.name]].ports)
 
     def start_managers(self) -> None:
         """Starts an OpenSM in each subnet."""
@@ -241,13 +247,32 @@ class Lab:
         for job in [self[subnet.manager].start(subnet.start_command) for subnet in self.subnets]:
             job.wait()
 
+    def start_again(self, node: Node) -> None:
+        """Does for a node whose power has returned what `up` did."""
+        self._await_boot([node])
+        if json.loads((RUN / "plan.json").read_text())["bare"]:
+            return
+        self._on_each([node], lambda _: LOAD_DRIVERS)
+        if not node.spec.has_card:
+            return
+        if self.topology.source:
+            subnets.configure(node, self.topology, self.subnets, self.places[node.name])
+        for subnet in self.subnets:
+            if subnet.manager == node.name:
+                node.run(subnet.start_command)
+        node.run(self._ipoib_command(node))
+
+    def fault(self, words: str) -> list[str]:
+        """As ./iblab fault."""
+        return faults.cause(self, words)
+
     def wait_active(self) -> None:
         """Waits until each cabled port is Active."""
         self.wait_for("the ports to become Active", self.fabric.is_active,
                       SWEEP_SECONDS + SWEEP_SECONDS_PER_PORT * len(self.topology.subnet_of))
 
     def serve_lun(self, name: str, size: str) -> str:
-        """Serves a new scratch LUN to all nodes. Returns the add_target string of port 1."""
+        """Serves a new scratch LUN to all nodes. Returns the first port's add_target string."""
         if not self[name].spec.has_card:
             raise LabError(f"{name} has no card to serve a LUN on")
         size_in_bytes = subprocess.run(["numfmt", "--from=iec", "--", size.upper()], text=True,
@@ -255,7 +280,8 @@ class Lab:
         if not size_in_bytes.isdigit():
             raise LabError(f"cannot read the size {size!r}; write it as 256M or 1G")
         guids = [guid for node in self.carded for guid in node.port_guids()]
-        result = self[name].run(f"serve-lun {size_in_bytes} {' '.join(guids)}", check=False)
+        result = self[name].run(f"PORT={self._first_port(self[name])} "
+                                f"serve-lun {size_in_bytes} {' '.join(guids)}", check=False)
         if result.status:
             raise LabError(f"{name} cannot serve the LUN: {result.stderr.strip()}")
         return result.stdout.strip()

@@ -48,6 +48,8 @@ class Options:
     places: tuple[str, ...] = ()   # NODE=WHERE, for the Ca of the topology that a node replaces
     packages: tuple[str, ...] = ()  # more Debian packages, or .deb files, for the guests
     share: str = ""                # a folder of the host, which guests read and write as /share
+    iommu: bool = False            # the cards reach only what their drivers map
+    high_bars: bool = False        # all of the cards' BARs lie above 4 GiB
 
 
 def _choice(what: str, value: str, known: Sequence[str]) -> str:

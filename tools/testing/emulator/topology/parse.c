@@ -18,12 +18,16 @@
 #include "topology/topology.h"
 
 #define BYTE_ORDER_MARK "\xef\xbb\xbf"
+#define CURLY_QUOTE "\xe2\x80\x9c"
 #define LMC_MAX 7
 #define GUID_DIGITS 16
-/* For a node that a file written by hand gives none. */
-#define SPARE_GUIDS 0x0200ff0000000000ULL
+/*
+ * For a node that a file written by hand gives none. ib_srpt listens on the
+ * node's GUID, and the CM keeps service IDs that begin with 0x02 for itself.
+ */
+#define SPARE_GUIDS 0x0600ff0000000000ULL
 
-#define fail(parser, ...) topology_fail((parser)->error, (parser)->line, __VA_ARGS__)
+#define fail(parser, ...) (topology_fail((parser)->error, (parser)->line, __VA_ARGS__), false)
 
 /* What the lines before a node have said of it. */
 struct settings {
@@ -70,15 +74,27 @@ static int compare_names(const void *a, const void *b)
 
 struct topology_node *topology_find(const struct topology *topology, const char *name)
 {
-	char **found = tfind(name, &topology->by_name, compare_names);
+	char **found = (char **)tfind(name, &topology->by_name, compare_names);
 
 	return found ? container_of(*found, struct topology_node, name) : NULL;
+}
+
+/* Such quotes would hide a description, and make its words pass for a LID or a rate. */
+static bool check_quotes(struct parser *parser, struct span text)
+{
+	const char *curly = memmem(text.at, span_length(text), CURLY_QUOTE, strlen(CURLY_QUOTE));
+
+	if (curly && !memchr(text.at, '"', curly - text.at))
+		return fail(parser, "an editor has made the quotes curly; write them as \"");
+	return true;
 }
 
 static bool read_name(struct parser *parser, struct span *text, char *name)
 {
 	struct span inside;
 
+	if (!check_quotes(parser, *text))
+		return false;
 	if (!scan_quoted(text, &inside))
 		return fail(parser, "expected a node's name in quotes, as in \"S-0002c90200400000\"; give what ibnetdiscover prints without -l or -p");
 	for (const char *at = inside.at; at < inside.end; at++)
@@ -110,6 +126,8 @@ static bool read_comment(struct parser *parser, struct span text, struct comment
 	if (!scan_at_end(&text) && !scan_char(&text, '#'))
 		return fail(parser, "expected # or the end of the line, not `%.*s`",
 			    (int)MIN(span_length(text), 40), text.at);
+	if (!check_quotes(parser, text))
+		return false;
 	first = memchr(text.at, '"', span_length(text));
 	last = memrchr(text.at, '"', span_length(text));
 	if (!first)
