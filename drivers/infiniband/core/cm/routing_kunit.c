@@ -149,7 +149,8 @@ static u32 offer_alternate(struct fake *fake, u64 from_subnet, u64 to_subnet, u8
 	passive = establish(fake);
 
 	dlid = ready_to_receive(fake->test, passive)->alt_ah_attr.ib.dlid;
-	KUNIT_EXPECT_EQ(fake->test, fake->a.event.param.rep_rcvd.failover_accepted, dlid ? 0 : 2);
+	KUNIT_EXPECT_EQ(fake->test, (int)fake->a.event.param.rep_rcvd.failover_accepted,
+			dlid ? 0 : 2);
 	KUNIT_EXPECT_EQ(fake->test, ready_to_receive(fake->test, active)->alt_port_num, !!dlid);
 	start_afresh(fake);
 	return dlid;
