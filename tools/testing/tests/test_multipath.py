@@ -5,12 +5,14 @@ import time
 
 import pytest
 
+import test_srp
 from cards import restarted
 from labs import MIXED
 from multipath import Paths, stop_opensm
 from test_srp import kernel_says, until_active
-from test_srp import a  # noqa: F401 (a fixture)
 from test_srp_recovery import SLOW_ON_BOTH_KERNELS
+
+a = test_srp.a  # a fixture
 
 
 @pytest.fixture

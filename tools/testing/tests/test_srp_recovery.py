@@ -5,14 +5,15 @@ import re
 
 import pytest
 
+import test_srp
 from cards import ADDRESS, driver, rejoin, restarted
 from labs import DEBUG, MIXED
 from test_fmr import configure
 from test_srp import (
     ADD_TARGET, ALL_CHANNELS, FILL, ON_BOTH_KERNELS, ONE_CHANNEL, STARVE, Host, Scripted,
     kernel_says, log_in, log_out, scripted_target, until_active, verify)
-from test_srp import a, scripted  # noqa: F401 (fixtures)
 
+a, scripted = test_srp.a, test_srp.scripted  # fixtures
 SLOW_ON_BOTH_KERNELS = pytest.mark.parametrize("kernel", [
     pytest.param("usual", marks=[MIXED, pytest.mark.slow]),
     pytest.param("debug", marks=[DEBUG, pytest.mark.slow])])
@@ -170,10 +171,11 @@ def test_a_file_system_outlasts_a_fatal_card_error(a, lab, lun, kernel):
     disk = host.disk()
     a.run(f"""set -e; mkdir -p /run/srp-mount; rm -f /run/srp-stop /run/srp-data
               mkfs.ext4 -qF {disk} 32M >/dev/null; mount {disk} /run/srp-mount""")
-    with a.start("""set -e; until [ -e /run/srp-stop ]; do
+    append = """set -e; until [ -e /run/srp-stop ]; do
             head -c 16k /dev/urandom | tee -a /run/srp-data >>/run/srp-mount/file
             sync /run/srp-mount/file; sleep 0.1
-        done""") as job:
+        done"""
+    with a.start(append) as job:
         a.until("[ -s /run/srp-data ]")
         with restarted(lab, a) as log:
             lab.fault("fatal a")
