@@ -14,7 +14,7 @@ import tty
 from collections.abc import Callable, Iterator
 from pathlib import Path
 
-from . import build, frames, kernels, packages, root, topology
+from . import build, faults, frames, kernels, packages, root, topology
 from .lab import RUN, Lab, is_up
 from .node import Node
 from .overview import Overview, census
@@ -26,6 +26,7 @@ Arguments = argparse.Namespace
 
 def _boot(args: Arguments, wait: bool) -> Lab:
     options = Options(args.kernel, args.append, args.bare, args.dkms, tuple(args.count),
+                      iommu=args.iommu, high_bars=args.high_bars,
                       topology=args.topology, places=tuple(args.place),
                       packages=tuple(args.package), share=args.share)
     return Lab.up(args.nodes, options, wait)
@@ -132,8 +133,8 @@ def link(args: Arguments) -> None:
 
 
 def fault(args: Arguments) -> None:
-    """make the fabric or a card misbehave"""
-    for line in Lab().fabric.ask(" ".join(["fault", *args.words])):
+    """make the fabric, a card or a machine misbehave"""
+    for line in Lab().fault(" ".join(args.words)):
         print(line)
 
 
@@ -209,6 +210,8 @@ def _add_boot_arguments(parser: argparse.ArgumentParser) -> None:
                         help="load no RDMA module, and start no subnet manager")
     parser.add_argument("--append", default="", metavar="WORDS",
                         help="add to the kernels' command lines")
+    parser.add_argument("--iommu", action="store_true", help="put the cards behind an IOMMU")
+    parser.add_argument("--high-bars", action="store_true", help="put the cards' BARs above 4 GiB")
     parser.add_argument("--count", action="append", default=[], metavar="NAME",
                         help="give the node one processor, and count its instructions")
     parser.add_argument("--topology", default="", metavar="FILE",
@@ -219,16 +222,6 @@ def _add_boot_arguments(parser: argparse.ArgumentParser) -> None:
     _add_packages(parser)
     parser.add_argument("--share", default="", metavar="FOLDER",
                         help="let the guests read and write the folder, as /share")
-
-
-FAULTS = """\
-  drop PERCENT [KIND] [SEED]       lose packets
-  duplicate PERCENT [KIND] [SEED]  deliver packets twice
-  msix NODE                        lose the MSI-X messages of its card
-  firmware NODE VERSION            make its card report that version, as in 2.5.000
-  clear                            end them all
-
-KIND is all (the default), mad, cm or data."""
 
 
 def _parser() -> argparse.ArgumentParser:
@@ -255,7 +248,7 @@ def _parser() -> argparse.ArgumentParser:
     pull = add("link", link)
     pull.add_argument("end", metavar="NODE[:PORT]")
     pull.add_argument("state", choices=["down", "up"], type=str.lower)
-    add("fault", fault, epilog=FAULTS).add_argument("words", nargs="+", metavar="FAULT")
+    add("fault", fault, epilog=faults.HELP).add_argument("words", nargs="+", metavar="FAULT")
     record = add("capture", capture)
     record.add_argument("file", metavar="FILE|stop")
     record.add_argument("--subnet", metavar="NODE[:PORT]", help="only the packets of its subnet")

@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Registers a card with ib_core, and passes on its events. */
+#include <linof/recovery.h>
 #include <linux/slab.h>
 
 #include "al.h"
@@ -114,6 +115,8 @@ void linof_adapter_failed(struct linof_adapter *adapter)
 		WRITE_ONCE(adapter->failed, true);
 		if (adapter->live)
 			adapter_dispatch_failure(adapter);
+		if (adapter->recovery)
+			recovery_request(adapter->recovery);
 	}
 	spin_unlock_irqrestore(&adapter->event_lock, flags);
 }
@@ -196,8 +199,11 @@ int linof_adapter_register(struct linof_adapter *adapter, const char *name,
 	if (err)
 		return err;
 
+	/* Another try follows a restart that fails, so users should keep what they have parked. */
+	adapter->recovering = adapter->recovery && adapter->recovery->wanted;
 	err = ib_register_device(ibdev, name, dma_device);
 	if (err) {
+		dev_err(ibdev->dev.parent, "ib_core does not take the card: %pe\n", ERR_PTR(err));
 		adapter_set_ports(adapter, NULL);
 		return err;
 	}
@@ -205,9 +211,15 @@ int linof_adapter_register(struct linof_adapter *adapter, const char *name,
 
 	for (u32 num = 1; !err && num <= ibdev->phys_port_cnt; num++)
 		err = trap_open(adapter_port(adapter, num));
-	if (err)
-		linof_adapter_unregister(adapter);
-	return err;
+	if (!err) {
+		WRITE_ONCE(adapter->recovering, false);
+		return 0;
+	}
+
+	/* ib_core keeps a device whose MAD layer failed to start, and then knows no such port. */
+	dev_err(ibdev->dev.parent, "cannot open the ports for management: %pe\n", ERR_PTR(err));
+	linof_adapter_unregister(adapter);
+	return err == -ENODEV ? -EIO : err;
 }
 EXPORT_SYMBOL_GPL(linof_adapter_register);
 

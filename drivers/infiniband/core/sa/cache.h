@@ -12,6 +12,7 @@
 struct sa_cache {
 	DECLARE_HASHTABLE(by_dgid, 8);
 	struct list_head by_use;	/* the most recently used first */
+	struct list_head routed;	/* those that leave the subnet */
 	unsigned int count;
 	unsigned int capacity;
 };
@@ -38,6 +39,7 @@ void sa_cache_put(struct sa_cache *cache, const struct linof_sa_query *query,
 
 /* These return how many paths they dropped. */
 unsigned int sa_cache_drop(struct sa_cache *cache, const union ib_gid *dgid);
+unsigned int sa_cache_drop_routed(struct sa_cache *cache);
 unsigned int sa_cache_drop_all(struct sa_cache *cache);
 
 #endif

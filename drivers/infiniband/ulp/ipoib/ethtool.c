@@ -27,6 +27,14 @@ static const struct {
 	COUNTER("qp_repairs", repairs),
 	COUNTER("path_lookups", tx.stats.path_lookups),
 	COUNTER("path_failures", tx.stats.path_failures),
+	COUNTER("tx_connected_packets", tx.stats.connected_packets),
+	COUNTER("rx_connected_packets", stats.connected_packets),
+	COUNTER("tx_stalled", tx.stats.stalled),
+	COUNTER("tx_oversize", tx.stats.oversize),
+	COUNTER("connections_made", tx.stats.connections_made),
+	COUNTER("connection_failures", tx.stats.connection_failures),
+	COUNTER("tx_dhcp_rewritten", dhcp.requests),
+	COUNTER("rx_dhcp_rewritten", dhcp.replies),
 };
 
 #define STANDARD(member) { #member, offsetof(struct rtnl_link_stats64, member) }
@@ -35,8 +43,8 @@ static const struct {
 	const char *name;
 	size_t offset;
 } standard[] = {
-	STANDARD(rx_packets), STANDARD(rx_bytes), STANDARD(rx_dropped), STANDARD(multicast),
-	STANDARD(tx_packets), STANDARD(tx_bytes), STANDARD(tx_dropped), STANDARD(tx_errors),
+	STANDARD(rx_packets), STANDARD(tx_packets), STANDARD(rx_bytes), STANDARD(tx_bytes),
+	STANDARD(tx_errors), STANDARD(rx_dropped), STANDARD(tx_dropped), STANDARD(multicast),
 };
 
 /* Mb/s of one lane. */
@@ -62,14 +70,8 @@ static void get_drvinfo(struct net_device *dev, struct ethtool_drvinfo *info)
 
 static int get_link_ksettings(struct net_device *dev, struct ethtool_link_ksettings *settings)
 {
-	struct ipoib_link *link = netdev_priv(dev);
-	int width;
-	u16 speed;
-
-	spin_lock(&link->report_lock);
-	speed = link->report.attr.active_speed;
-	width = ib_width_enum_to_int(link->report.attr.active_width);
-	spin_unlock(&link->report_lock);
+	struct linof_port_state port = ipoib_link_port(netdev_priv(dev));
+	int width = ib_width_enum_to_int(port.attr.active_width);
 
 	settings->base.port = PORT_OTHER;
 	settings->base.autoneg = AUTONEG_ENABLE;
@@ -80,7 +82,7 @@ static int get_link_ksettings(struct net_device *dev, struct ethtool_link_ksetti
 
 	settings->base.duplex = DUPLEX_FULL;
 	for (int i = 0; i < ARRAY_SIZE(lanes); i++)
-		if (lanes[i].speed == speed)
+		if (lanes[i].speed == port.attr.active_speed)
 			settings->base.speed = lanes[i].rate * width;
 	return 0;
 }
@@ -116,10 +118,30 @@ static void get_ringparam(struct net_device *dev, struct ethtool_ringparam *ring
 {
 	struct ipoib_link *link = netdev_priv(dev);
 
-	rings->rx_pending = link->rx.size;
-	rings->rx_max_pending = link->rx.size;
-	rings->tx_pending = link->tx.ring.size;
-	rings->tx_max_pending = link->tx.ring.size;
+	rings->rx_pending = link->wanted_rings.recv;
+	rings->rx_max_pending = link->max_rings.recv;
+	rings->tx_pending = link->wanted_rings.send;
+	rings->tx_max_pending = link->max_rings.send;
+}
+
+static u32 fit_ring(u32 size)
+{
+	return roundup_pow_of_two(max(size, IPOIB_MIN_RING));
+}
+
+/* The core has checked the upper limits. */
+static int set_ringparam(struct net_device *dev, struct ethtool_ringparam *rings,
+			 struct kernel_ethtool_ringparam *more, struct netlink_ext_ack *extack)
+{
+	struct ipoib_link *link = netdev_priv(dev);
+
+	link->wanted_rings.send = min(fit_ring(rings->tx_pending), link->max_rings.send);
+	link->wanted_rings.recv = min(fit_ring(rings->rx_pending), link->max_rings.recv);
+	ipoib_tx_lock(link);
+	link->tx.max_batch = min(link->tx.max_batch, link->wanted_rings.send / 2);
+	ipoib_tx_unlock(link);
+	ipoib_link_repair(link);
+	return 0;
 }
 
 static int get_coalesce(struct net_device *dev, struct ethtool_coalesce *coalesce,
@@ -127,8 +149,8 @@ static int get_coalesce(struct net_device *dev, struct ethtool_coalesce *coalesc
 {
 	struct ipoib_link *link = netdev_priv(dev);
 
-	coalesce->rx_coalesce_usecs = link->rx.coalesce_usecs;
-	coalesce->rx_max_coalesced_frames = link->rx.coalesce_frames;
+	coalesce->rx_coalesce_usecs = link->coalesce_usecs;
+	coalesce->rx_max_coalesced_frames = link->coalesce_frames;
 	coalesce->tx_coalesce_usecs = link->tx.pace.hold_ns / NSEC_PER_USEC;
 	coalesce->tx_max_coalesced_frames = link->tx.max_batch;
 	return 0;
@@ -139,7 +161,7 @@ static int moderate_receives(struct ipoib_link *link, u32 usecs, u32 frames,
 {
 	int err;
 
-	if (usecs == link->rx.coalesce_usecs && frames == link->rx.coalesce_frames)
+	if (usecs == link->coalesce_usecs && frames == link->coalesce_frames)
 		return 0;
 	if (usecs > U16_MAX || frames > U16_MAX) {
 		NL_SET_ERR_MSG_MOD(extack, "rx-usecs and rx-frames may be at most 65535");
@@ -147,12 +169,15 @@ static int moderate_receives(struct ipoib_link *link, u32 usecs, u32 frames,
 	}
 
 	err = rdma_set_cq_moderation(link->recv_cq, frames, usecs);
-	if (err) {
+	if (err == -EOPNOTSUPP) {
+		/* One script tunes all of a cluster's cards, so this is only a warning. */
+		NL_SET_ERR_MSG_MOD(extack, "this adapter ignores rx-usecs and rx-frames");
+	} else if (err) {
 		NL_SET_ERR_MSG_MOD(extack, "the adapter does not moderate interrupts as asked");
 		return err;
 	}
-	link->rx.coalesce_usecs = usecs;
-	link->rx.coalesce_frames = frames;
+	link->coalesce_usecs = usecs;
+	link->coalesce_frames = frames;
 	return 0;
 }
 
@@ -167,9 +192,9 @@ static int set_coalesce(struct net_device *dev, struct ethtool_coalesce *coalesc
 		NL_SET_ERR_MSG_FMT_MOD(extack, "tx-usecs may be at most %d", IPOIB_MAX_HOLD_USECS);
 		return -EINVAL;
 	}
-	if (!batch || batch > link->tx.ring.size / 2) {
+	if (!batch || batch > link->wanted_rings.send / 2) {
 		NL_SET_ERR_MSG_FMT_MOD(extack, "tx-frames must be from 1 to %u, half the send ring",
-				       link->tx.ring.size / 2);
+				       link->wanted_rings.send / 2);
 		return -EINVAL;
 	}
 	err = moderate_receives(link, coalesce->rx_coalesce_usecs,
@@ -204,6 +229,7 @@ const struct ethtool_ops ipoib_ethtool_ops = {
 	.get_strings = get_strings,
 	.get_ethtool_stats = get_ethtool_stats,
 	.get_ringparam = get_ringparam,
+	.set_ringparam = set_ringparam,
 	.get_coalesce = get_coalesce,
 	.set_coalesce = set_coalesce,
 	.reset = reset_queues,

@@ -1,54 +1,79 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
  * A channel's resources. Its buffers last as long as the target does. Its
- * queues and keys last for one login, so that nothing of a lost connection can
- * reach the next.
+ * queues, keys and DMA addresses last for one login, so that nothing of a lost
+ * connection can reach the next, and a closed channel needs no adapter.
  */
+#include <linux/delay.h>
 #include <linux/slab.h>
 
 #include "target.h"
 
 #define POLL_BUDGET		64
-#define LOGIN_ATTEMPTS		5
+#define MAX_REDIRECTS		4
+#define STALE_PAUSE_MS		10
 
-static int buffer_create(struct ib_device *device, struct srp_buffer *buffer,
-			 u32 len, enum dma_data_direction direction)
+static int buffer_create(struct srp_buffer *buffer, u32 len)
 {
-	void *data = kzalloc(len, GFP_KERNEL);
-
-	if (!data)
-		return -ENOMEM;
-	buffer->dma = ib_dma_map_single(device, data, len, direction);
-	if (ib_dma_mapping_error(device, buffer->dma)) {
-		kfree(data);
-		return -ENOMEM;
-	}
-	buffer->data = data;
+	buffer->data = kzalloc(len, GFP_KERNEL);
 	buffer->len = len;
+	return buffer->data ? 0 : -ENOMEM;
+}
+
+typedef int buffer_fn(struct srp_target *target, struct srp_buffer *buffer,
+		      struct ib_sge *sge, enum dma_data_direction direction);
+
+static int buffer_map(struct srp_target *target, struct srp_buffer *buffer,
+		      struct ib_sge *sge, enum dma_data_direction direction)
+{
+	buffer->dma = ib_dma_map_single(target->device, buffer->data, buffer->len,
+					direction);
+	if (ib_dma_mapping_error(target->device, buffer->dma))
+		return -ENOMEM;
+	buffer->mapped = true;
+	sge->addr = buffer->dma;
+	sge->lkey = target->pd->local_dma_lkey;
 	return 0;
 }
 
-static void buffer_destroy(struct ib_device *device, struct srp_buffer *buffer,
-			   enum dma_data_direction direction)
+static int buffer_unmap(struct srp_target *target, struct srp_buffer *buffer,
+			struct ib_sge *sge, enum dma_data_direction direction)
 {
-	if (!buffer->data)
-		return;
-	ib_dma_unmap_single(device, buffer->dma, buffer->len, direction);
-	kfree(buffer->data);
+	if (buffer->mapped)
+		ib_dma_unmap_single(target->device, buffer->dma, buffer->len, direction);
+	buffer->mapped = false;
+	return 0;
 }
 
-static int send_create(struct srp_target *target, struct srp_buffer *iu, u32 len,
-		       struct ib_send_wr *wr, struct ib_sge *sge)
+static int buffer_free(struct srp_target *target, struct srp_buffer *buffer,
+		       struct ib_sge *sge, enum dma_data_direction direction)
 {
-	int err = buffer_create(target->device, iu, len, DMA_TO_DEVICE);
+	kfree(buffer->data);
+	return 0;
+}
 
-	sge->addr = iu->dma;
-	sge->lkey = target->pd->local_dma_lkey;
+static int each_buffer(struct srp_channel *ch, buffer_fn *fn)
+{
+	struct srp_target *target = ch->target;
+	int err = 0;
+
+	for (u32 i = 0; i < ch->request_count && !err; i++)
+		err = fn(target, &ch->requests[i].iu, ch->requests[i].sges, DMA_TO_DEVICE);
+	for (u32 i = 0; i < SRP_CONTROL_SLOTS && !err; i++)
+		err = fn(target, &ch->controls[i].iu, &ch->controls[i].sge, DMA_TO_DEVICE);
+	for (u32 i = 0; i < ch->receive_count && !err; i++)
+		err = fn(target, &ch->receives[i].iu, &ch->receives[i].sge, DMA_FROM_DEVICE);
+	return err;
+}
+
+static int send_create(struct srp_buffer *iu, u32 len, struct ib_send_wr *wr,
+		       struct ib_sge *sge)
+{
 	wr->opcode = IB_WR_SEND;
 	wr->send_flags = IB_SEND_SIGNALED;
 	wr->sg_list = sge;
 	wr->num_sge = 1;
-	return err;
+	return buffer_create(iu, len);
 }
 
 static int create_sends(struct srp_channel *ch)
@@ -66,15 +91,13 @@ static int create_sends(struct srp_channel *ch)
 	for (u32 i = 0; i < ch->request_count && !err; i++) {
 		struct srp_request *request = &ch->requests[i];
 
-		err = send_create(target, &request->iu, iu_len, &request->wr,
-				  request->sges);
+		err = send_create(&request->iu, iu_len, &request->wr, request->sges);
 	}
 	for (u32 i = 0; i < SRP_CONTROL_SLOTS && !err; i++) {
 		struct srp_control *control = &ch->controls[i];
 
-		err = send_create(target, &control->iu,
-				  sizeof(struct srp_tsk_mgmt), &control->wr,
-				  &control->sge);
+		err = send_create(&control->iu, sizeof(struct srp_tsk_mgmt),
+				  &control->wr, &control->sge);
 	}
 	return err;
 }
@@ -94,11 +117,8 @@ static int create_receives(struct srp_channel *ch)
 	for (u32 i = 0; i < ch->receive_count && !err; i++) {
 		struct srp_receive *receive = &ch->receives[i];
 
-		err = buffer_create(target->device, &receive->iu,
-				    SRP_RECEIVE_LEN, DMA_FROM_DEVICE);
-		receive->sge.addr = receive->iu.dma;
+		err = buffer_create(&receive->iu, SRP_RECEIVE_LEN);
 		receive->sge.length = SRP_RECEIVE_LEN;
-		receive->sge.lkey = target->pd->local_dma_lkey;
 		receive->wr.wr_id = i;
 		receive->wr.sg_list = &receive->sge;
 		receive->wr.num_sge = 1;
@@ -123,19 +143,15 @@ struct srp_channel *srp_channel_create(struct srp_target *target, u32 index)
 		return NULL;
 	}
 	srp_io_init(ch);
+	/* A card that dies calls the handlers of queues that were never armed. */
+	irq_poll_init(&ch->poll, POLL_BUDGET, srp_io_poll);
+	irq_poll_disable(&ch->poll);
 	return ch;
 }
 
 void srp_channel_destroy(struct srp_channel *ch)
 {
-	struct ib_device *device = ch->target->device;
-
-	for (u32 i = 0; i < ch->receive_count; i++)
-		buffer_destroy(device, &ch->receives[i].iu, DMA_FROM_DEVICE);
-	for (u32 i = 0; i < ch->request_count; i++)
-		buffer_destroy(device, &ch->requests[i].iu, DMA_TO_DEVICE);
-	for (u32 i = 0; i < SRP_CONTROL_SLOTS; i++)
-		buffer_destroy(device, &ch->controls[i].iu, DMA_TO_DEVICE);
+	each_buffer(ch, buffer_free);
 	kvfree(ch->receives);
 	kvfree(ch->requests);
 	kfree(ch);
@@ -260,17 +276,19 @@ static void destroy_queues(struct srp_channel *ch)
 	destroy_cq(&ch->send);
 }
 
-static int log_in(struct srp_channel *ch, struct srp_grant *grant,
+static int log_in(struct srp_channel *ch, u32 iu_len, struct srp_grant *grant,
 		  struct srp_why *why)
 {
 	struct srp_target *target = ch->target;
 	struct srp_login login = {
-		.max_iu_len = target->plan.max_iu_len,
+		.max_iu_len = iu_len,
 		.immediate = target->plan.max_immediate,
 		.further_channel = ch->index,
 	};
 	int err;
 
+	destroy_queues(ch);
+	atomic_set(&ch->failed, 0);
 	err = srp_link_resolve(ch, why);
 	if (err)
 		return err;
@@ -285,6 +303,31 @@ static int log_in(struct srp_channel *ch, struct srp_grant *grant,
 			  target->sgid.global.interface_id,
 			  target->device->node_guid);
 	return srp_link_login(ch, &login, grant, why);
+}
+
+/*
+ * After this host has lost power, the target may remember any number of its
+ * queue pairs, and a new one can have the number of each in turn.
+ */
+static int negotiate(struct srp_channel *ch, struct srp_grant *grant,
+		     struct srp_why *why)
+{
+	unsigned long deadline = jiffies + srp_recovery_patience(ch->target);
+	u32 iu_len = ch->target->plan.max_iu_len;
+	int redirects = 0;
+
+	for (;;) {
+		int err = log_in(ch, iu_len, grant, why);
+
+		if (err == -EMSGSIZE && iu_len > SRP_MIN_IU_LEN)
+			iu_len = srp_plan_shorter_iu(iu_len);
+		else if (err == -ESTALE && time_before(jiffies, deadline))
+			msleep(STALE_PAUSE_MS);
+		else if (err != -EAGAIN)
+			return err;
+		else if (++redirects > MAX_REDIRECTS)
+			return -ECONNRESET;
+	}
 }
 
 static int create_pool(struct srp_channel *ch, struct srp_why *why)
@@ -315,7 +358,7 @@ static void go_online(struct srp_channel *ch, const struct srp_grant *grant)
 	u32 room = max_t(u32, grant->max_iu_len, SRP_LIST_OFFSET) -
 		   SRP_LIST_OFFSET;
 
-	irq_poll_init(&ch->poll, POLL_BUDGET, srp_io_poll);
+	irq_poll_enable(&ch->poll);
 
 	spin_lock_bh(&ch->lock);
 	ch->traffic.credits = grant->credits;
@@ -332,25 +375,21 @@ int srp_channel_open(struct srp_channel *ch, struct srp_why *why)
 {
 	struct srp_target *target = ch->target;
 	struct srp_grant grant;
-	int err = -EAGAIN;
+	int err;
 
 	ch->route = (struct srp_route) {
 		.dgid = target->options.dgid,
 		.pkey = target->options.pkey,
 	};
-	for (int i = 0; i < LOGIN_ATTEMPTS && err == -EAGAIN; i++) {
-		destroy_queues(ch);
-		atomic_set(&ch->failed, 0);
-		err = log_in(ch, &grant, why);
-	}
-	if (err == -EAGAIN)
-		err = -ECONNRESET;
-
-	err = err ?: srp_target_take_grant(ch, &grant, why) ?:
-	      create_pool(ch, why);
+	if (each_buffer(ch, buffer_map))
+		err = srp_explain(why, -ENOMEM, "out of DMA addresses");
+	else
+		err = negotiate(ch, &grant, why) ?:
+		      srp_target_take_grant(ch, &grant, why) ?: create_pool(ch, why);
 	if (err) {
 		atomic_set(&ch->failed, 1);
 		destroy_queues(ch);
+		each_buffer(ch, buffer_unmap);
 		return err;
 	}
 	go_online(ch, &grant);
@@ -374,4 +413,5 @@ void srp_channel_close(struct srp_channel *ch)
 	linof_fmr_pool_destroy(ch->pool);
 	ch->pool = NULL;
 	srp_io_return_all(ch);
+	each_buffer(ch, buffer_unmap);
 }

@@ -19,11 +19,12 @@
 
 struct srp_target;
 
-/* Memory that stays mapped for DMA while the channel exists. */
+/* Memory that stays mapped for DMA while the channel is open. */
 struct srp_buffer {
 	void *data;
 	u64 dma;
 	u32 len;
+	bool mapped;
 };
 
 /* What a request waits for. It goes back to the SCSI layer when none is left. */
@@ -105,7 +106,7 @@ struct srp_channel {
 	struct srp_cq send, recv;
 	struct irq_poll poll;
 	struct timer_list backstop;	/* ends any wait for a response */
-	struct srp_request *requests;	/* by block layer tag */
+	struct srp_request *requests;	/* by block layer tag, as a rule */
 	struct srp_receive *receives;
 	struct srp_control controls[SRP_CONTROL_SLOTS];
 	u32 request_count;
