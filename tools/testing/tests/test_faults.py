@@ -69,6 +69,16 @@ def test_a_slow_reset_keeps_the_card_off_the_bus(fabric, card):
     assert card.machine.read(CONFIG_REGION, 0) == card.machine.read(0, ERROR_BUFFER) == AWAY
 
 
+def test_a_card_that_vanishes_returns_reset(fabric, card):
+    identity = card.machine.read(CONFIG_REGION, 0)
+    fabric.ask("fault fatal c")
+    fabric.ask("fault vanish c")
+    fabric.ask("fault clear")
+    assert card.machine.read(CONFIG_REGION, 0) == card.machine.read(0, ERROR_BUFFER) == AWAY
+    fabric.ask("fault appear c")
+    assert (card.machine.read(CONFIG_REGION, 0), register(card, ERROR_BUFFER)) == (identity, 0)
+
+
 def test_a_lost_interrupt_leaves_its_event(fabric, card):
     fabric.ask("fault interrupts c 100")
     qp = Qp(card, RC).start()

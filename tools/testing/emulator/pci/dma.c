@@ -89,8 +89,9 @@ void pci_remove_windows(struct pci_device *pci, u64 address, u64 size)
 	}
 	size = MIN(size, BUS_SIZE - address);
 	memset(bus->access + address / BUS_PAGE, 0, howmany(size, BUS_PAGE));
-	/* Should this fail, the memory is only kept for longer. */
-	(void)mmap(bus->bytes + address, size, PROT_NONE, UNBACKED | MAP_FIXED, -1, 0);
+	/* The card has lost its access already, so a failure only keeps the memory for longer. */
+	if (mmap(bus->bytes + address, size, PROT_NONE, UNBACKED | MAP_FIXED, -1, 0) == MAP_FAILED)
+		perror("ibemu: cannot let go of a guest's memory");
 }
 
 static void *host_memory(const struct pci_bus *bus, u64 address, u64 length, bool writing)
