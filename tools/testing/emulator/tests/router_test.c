@@ -191,6 +191,8 @@ TEST(a_subnet_capture_holds_that_side_of_the_router)
 		char path[] = "/tmp/ibemu-XXXXXX";
 
 		files[i] = mkstemp(path);
+		if (files[i] < 0)
+			abort();
 		CHECK(!capture_start(path, members[i]));
 		unlink(path);
 	}
