@@ -7,6 +7,8 @@
 
 #define CM_RESPONSE_TIMEOUT	18	/* 4.096 us << 18: about a second */
 #define CM_RETRIES		15
+/* Less than those retries last, so that a caller outlives the handshakes that keep it out. */
+#define RTU_TIMEOUT		(15 * HZ)
 #define TRANSPORT_RETRIES	5
 #define STALE_RETRIES		4096	/* each may meet another of the old connections */
 #define STALE_SKIP		256
@@ -331,7 +333,7 @@ static bool answer(struct sdp_sock *listener, struct sdp_link *link, const struc
 	if (link->addr.local)
 		sdp_listen_admit(link->ssk);
 	else	/* The caller chooses the CM's timeouts, which can add up to 18 minutes. */
-		sdp_link_set_timer(link, SDP_EV_HALF_OPEN, SDP_ANSWER_TIMEOUT);
+		sdp_link_set_timer(link, SDP_EV_HALF_OPEN, RTU_TIMEOUT);
 	if (send_rep(link))
 		sdp_conn_end(link->ssk, ECONNRESET);
 	return true;
