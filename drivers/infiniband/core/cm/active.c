@@ -132,7 +132,7 @@ static void cm_adopt_rep(struct cm_conn *conn, const struct cm_rep *rep)
 	conn->alternate.ack_timeout = cm_ack_timeout(rep->target_ack_delay,
 						     conn->alternate.ack_timeout);
 	/* The peer's QP has no second path, so ours must not migrate. */
-	if (rep->failover_accepted == CM_ALTERNATE_REJECTED)
+	if (rep->failover_accepted)
 		conn->alternate.port = NULL;
 }
 

@@ -154,6 +154,9 @@ static int check_routed_path(const struct linof_sa_query *query, const struct sa
 {
 	bool passes_routers = path->hop_limit > 1;
 
+	/* A link-local source hid from the query that the destination is in its subnet. */
+	if (path->sgid.global.subnet_prefix == query->dgid.global.subnet_prefix)
+		return 0;
 	/* Either the destination is local after all, or no answer could come back. */
 	if (sa_gid_is_link_local(&path->sgid))
 		return passes_routers ? -ENETUNREACH : 0;

@@ -114,6 +114,20 @@ static void routed_path_must_be_able_to_pass_a_router(struct kunit *test)
 	KUNIT_EXPECT_EQ(test, decode_routed(0xfe80, 0xfec2, 0, 0), 0);
 }
 
+static void link_local_source_reaches_its_own_subnet(struct kunit *test)
+{
+	struct linof_sa_query query = plain_query;
+	union message reply = path_reply;
+	struct sa_path_rec path;
+
+	put_unaligned_be16(0xfe80, query.sgid.raw);
+	put_unaligned_be16(0xfec2, query.dgid.raw);
+	put_unaligned_be16(0xfec2, &reply.bytes[64]);
+	put_unaligned_be16(0xfec2, &reply.bytes[80]);
+	reply.bytes[103] = 0;
+	KUNIT_EXPECT_EQ(test, sa_decode_path(&reply.hdr, sizeof(reply), &query, &path), 0);
+}
+
 /* A good message with one 16-bit word replaced, or cut short. */
 struct damage {
 	const char *name;
@@ -225,6 +239,7 @@ static struct kunit_case message_cases[] = {
 	KUNIT_CASE(path_get_names_only_what_was_asked),
 	KUNIT_CASE(path_reply_yields_every_field),
 	KUNIT_CASE(routed_path_must_be_able_to_pass_a_router),
+	KUNIT_CASE(link_local_source_reaches_its_own_subnet),
 	KUNIT_CASE_PARAM(path_reply_is_checked, bad_paths_gen_params),
 	KUNIT_CASE(subscription_and_its_end_differ_in_one_byte),
 	KUNIT_CASE_PARAM(report_is_checked, reports_gen_params),

@@ -236,7 +236,7 @@ void sdp_conn_event(struct sdp_link *link, enum sdp_event event)
 			sdp_conn_abort(ssk, ETIMEDOUT);
 		break;
 	case SDP_EV_HALF_OPEN:
-		if (ssk->listener)
+		if (ssk->listener && !test_bit(SDP_EV_RTU, &link->events))
 			sdp_conn_end(ssk, ETIMEDOUT);
 		break;
 	case SDP_EV_ADDRESS:
