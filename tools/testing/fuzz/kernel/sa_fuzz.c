@@ -8,7 +8,8 @@
 
 static void check_verdict(int err, const struct ib_mad_hdr *reply, u16 attribute)
 {
-	CHECK(!err || err == -EPROTO || err == -EHOSTUNREACH || err == -EBUSY || err == -EINVAL);
+	CHECK(!err || err == -EPROTO || err == -EHOSTUNREACH || err == -ENETUNREACH ||
+	      err == -EBUSY || err == -EINVAL);
 	if (!err)
 		CHECK(!reply->status && reply->method == IB_MGMT_METHOD_GET_RESP &&
 		      reply->attr_id == cpu_to_be16(attribute));
@@ -33,9 +34,13 @@ static void check_query(const struct sa_path_rec *path)
 	CHECK(asked.traffic_class == path->traffic_class);
 }
 
-static void as_path(const void *mad, size_t len)
+/* The query is from subnet 1, for a port in subnet @to. */
+static void as_path(const void *mad, size_t len, u8 to)
 {
-	const struct linof_sa_query query = { .dgid.global.interface_id = cpu_to_be64(2) };
+	const struct linof_sa_query query = {
+		.sgid.raw = { 0xfe, 0xc0, [7] = 1, [15] = 1 },
+		.dgid.raw = { 0xfe, 0xc0, [7] = to, [15] = 2 },
+	};
 	const u8 *record = mad + IB_MGMT_SA_HDR;
 	struct sa_path_rec path;
 	u8 packed[PATH_LEN] = {};
@@ -90,7 +95,8 @@ static void as_report(const void *mad, size_t len)
 
 int LLVMFuzzerTestOneInput(const u8 *data, size_t len)
 {
-	as_path(data, len);
+	as_path(data, len, 1);
+	as_path(data, len, 2);
 	as_subscription(data, len);
 	as_report(data, len);
 	return 0;
