@@ -6,6 +6,7 @@
  * port to be read again, and subscribers are told how the readings differ. One
  * work item for each subscriber and device does that, which gives the order.
  */
+#include <linux/sched/mm.h>
 #include <linux/slab.h>
 #include <rdma/ib_cache.h>
 
@@ -141,9 +142,12 @@ static void pnp_work(struct work_struct *work)
 {
 	struct pnp_device *pnp = container_of(to_delayed_work(work),
 					      struct pnp_device, work);
+	/* Reclaim could wait for a disk whose return waits for these reports. */
+	unsigned int scope = memalloc_noio_save();
 
 	for (unsigned int i = 0; i < pnp->port_count; i++)
 		pnp_update_port(pnp, &pnp->ports[i]);
+	memalloc_noio_restore(scope);
 	complete_all(&pnp->first_report);
 	queue_delayed_work(pnp_wq, &pnp->work, PNP_POLL_INTERVAL);
 }

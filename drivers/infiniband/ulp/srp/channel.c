@@ -323,6 +323,8 @@ static int negotiate(struct srp_channel *ch, struct srp_grant *grant,
 			iu_len = srp_plan_shorter_iu(iu_len);
 		else if (err == -ESTALE && time_before(jiffies, deadline))
 			msleep(STALE_PAUSE_MS);
+		else if (err == -EMSGSIZE || err == -ESTALE)
+			return -ECONNRESET;
 		else if (err != -EAGAIN)
 			return err;
 		else if (++redirects > MAX_REDIRECTS)

@@ -270,8 +270,15 @@ static void *add_adapter(struct ib_device *device)
 			   create_adapter(device);
 	if (!adapter)
 		return ERR_PTR(-ENOMEM);
-	for (u32 i = 0; i < adapter->count && !err; i++)
+	for (u32 i = 0; i < adapter->count && !err; i++) {
 		err = open_port(adapter->ports[i], device);
+		/* Disks that have waited for the card are worth more than the port's files. */
+		if (err && parked) {
+			ibdev_warn(device, "SRP keeps the targets of port %u, but can add none (%pe) until the driver is bound again\n",
+				   adapter->ports[i]->num, ERR_PTR(err));
+			err = 0;
+		}
+	}
 	if (err) {
 		destroy_adapter(adapter);
 		return ERR_PTR(err);
@@ -289,7 +296,7 @@ static void rename_adapter(struct ib_device *device, void *data)
 
 		strscpy(port->device_name, dev_name(&device->dev));
 		snprintf(name, sizeof(name), PORT_NAME, port->device_name, port->num);
-		if (device_rename(port->dev, name))
+		if (port->dev && device_rename(port->dev, name))
 			dev_warn(port->dev, "could not be renamed to %s\n", name);
 	}
 }
