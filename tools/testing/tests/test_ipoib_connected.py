@@ -161,21 +161,6 @@ def test_a_peer_that_restarts_is_connected_again(lab, name):
 def test_a_dead_peer_does_not_hold_up_the_others(lab, name):
     a, b = lab[name], lab["b"]
     dead = "192.0.2.99"
-
-    def stalls():
-        """It does not if the card gives the connection up first, as it may on a busy host."""
-        a.until(f"ping -c1 -W1 {LONGEST} {dead}")
-        with a.start(send_udp(dead, 10 ** 8, 3000)), growth(lambda: counters(a)) as grown:
-            so_far = counters(a)["tx_connected_packets"]
-            lab.wait_for("the flood", lambda: counters(a)["tx_connected_packets"] > so_far + 200)
-            lab.fabric.link(f"{name}:2", "down")
-            ping(a, b.ip, LONGEST)
-            a.run("sleep 1")
-        lab.fabric.link(f"{name}:2", "up")
-        lab.wait_active()
-        assert grown["qp_repairs"] == 0
-        return grown["tx_stalled"] > 0
-
     # The peer is the node's own second port.
     with connected(a), setting(a, f"""set -e
             ip netns add dead && ip link add link ib1 name dead netns dead type ipoib
@@ -183,8 +168,21 @@ def test_a_dead_peer_does_not_hold_up_the_others(lab, name):
             ip -n dead address add {dead}/24 dev dead && ip -n dead link set dead up""",
                                "ip -n dead link delete dead; ip netns delete dead; "
                                "ip link set ib1 down"):
+        a.until(f"ping -c1 -W1 {LONGEST} {dead}")
         reach_by_connection(a, b)
-        assert any(stalls() for _ in range(5))
+        # A subnet manager would report the loss before the ring has been full for long.
+        with setting(b, "kill -STOP $(pidof opensm)", "kill -CONT $(pidof opensm)"), \
+                growth(lambda: counters(a)) as grown, a.start(send_udp(dead, 10 ** 8, 3000)):
+            so_far = counters(a)
+            lab.wait_for("the flood", lambda: counters(a)["tx_connected_packets"] >
+                         so_far["tx_connected_packets"] + 200)
+            lab.fabric.link(f"{name}:2", "down")
+            lab.wait_for("the connection's end", lambda: counters(a)["connection_failures"] >
+                         so_far["connection_failures"], timeout=30)
+            ping(a, b.ip, LONGEST)
+        lab.fabric.link(f"{name}:2", "up")
+        lab.wait_active()
+    assert grown["tx_stalled"] > 0 and grown["qp_repairs"] == 0, grown
 
 
 @everywhere()
