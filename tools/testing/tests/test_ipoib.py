@@ -429,7 +429,9 @@ def test_bad_packets_are_counted_and_cost_nothing(lab, a, b):
 
 
 def unload_under_traffic(lab, a, b):
-    with a.start(f"while :; do {send_udp(b.ip, 10000, 8000)}; done"), \
+    # Datagrams that lack a fragment would else fill the peer's room for reassembly for 30 s.
+    with setting(b, "sysctl -q net.ipv4.ipfrag_time=1", "sysctl -q net.ipv4.ipfrag_time=30"), \
+            a.start(f"while :; do {send_udp(b.ip, 10000, 8000)}; done"), \
             b.start(f"ping -q -i0.05 -s 20000 {a.ip}"):
         seen = lab.fabric.stats("a")
         lab.wait_for("traffic", lambda: all(lab.fabric.stats("a")[name] > seen[name] + 300
