@@ -157,7 +157,8 @@ def test_lost_interrupts_only_slow_the_card(lab, lun, kind):
         for percent in 100, 20:
             before = lab.fabric.stats(node.name).get("fault_lost_interrupts", 0)
             lab.fault(f"interrupts {node.name} {percent}")
-            node.run(f"""set -e; {log_in(lun)}
+            # The last login may still be on its way out.
+            node.run(f"""set -e; {log_in(f'{lun},initiator_ext={percent:016x}')}
                 dd if=$disk of=/dev/null iflag=direct bs=4k count=30
                 ping -c3 -i 0.2 -w 30 {lab['b'].ip}
                 {LOG_OUT}""")

@@ -319,6 +319,8 @@ int linof_mlx_execute(struct linof_mlx *card, const struct linof_mlx_cmd *cmd)
 	err = cmd_exchange(card, cmd, slot,
 			   command->trait >= SLOW ? SLOW_TIMEOUT_SECONDS : TIMEOUT_SECONDS);
 	if (err) {
+		/* The first reason is the one that the log gets, so look for a better one. */
+		mlx_check_health(card);
 		linof_mlx_fail(card, "it did not answer %s", command->name);
 		err = -EIO;
 	} else if (slot->status) {
