@@ -13,9 +13,15 @@ from . import targets
 
 def fuzz(name: str, seconds: int) -> None:
     folder = TREE / "fuzzing" / name
-    run = targets.run(name, folder, f"-max_total_time={seconds}")
-    print(f"{name}: {run.executions:,} executions in {run.wall_seconds:.0f} s, "
-          f"{run.processor_seconds:.0f} s of processor time; see {folder}/lines")
+    executions, used = 0, 0.0
+    # libFuzzer's limit is of wall time, of which a busy machine gives it only a part.
+    while used < seconds:
+        wall = max(round(seconds - used), seconds // 10, 1)
+        run = targets.run(name, folder, f"-max_total_time={wall}")
+        executions += run.executions
+        used += run.processor_seconds
+    print(f"{name}: {executions:,} executions in {used:.0f} s of processor time; "
+          f"see {folder}/lines")
     for file, (reached, lines) in targets.coverage(name, folder).items():
         print(f"  {Path(file).name:20}{reached:5} of {lines:4} lines{reached / lines:8.1%}",
               flush=True)
@@ -23,7 +29,8 @@ def fuzz(name: str, seconds: int) -> None:
 
 def main() -> int:
     parser = argparse.ArgumentParser(prog="make fuzz", description=__doc__)
-    parser.add_argument("--seconds", type=int, default=600, help="for each target (600)")
+    parser.add_argument("--seconds", type=int, default=600,
+                        help="of processor time, for each target (600)")
     parser.add_argument("names", nargs="*", metavar="TARGET", help=", ".join(targets.NAMES))
     args = parser.parse_args()
     if unknown := set(args.names) - set(targets.NAMES):

@@ -5,7 +5,6 @@ import functools
 import re
 import resource
 import subprocess
-import time
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -33,7 +32,6 @@ PROGRESS = r"(?m)^(#\d+\t|INFO:|\tNEW_FUNC|stat::|Base64:| *0x).*\n| \(BuildId: 
 @dataclass
 class Run:
     executions: int
-    wall_seconds: float
     processor_seconds: float
 
 
@@ -87,7 +85,7 @@ def run(name: str, folder: Path, *options: str) -> Run:
     corpus.mkdir(parents=True, exist_ok=True)
     for number, seed in enumerate(seeds(name)):
         (corpus / f"seed-{number}").write_bytes(seed)
-    started, used = time.monotonic(), _processor_seconds()
+    used = _processor_seconds()
     # Addresses enter the comparisons that guide the search, so they must not vary.
     done = _tool(["setarch", "-R", BUILT / name, f"-max_len={LONGEST_INPUT}", "-timeout=120",
                   "-reload=0", "-use_value_profile=1", "-print_final_stats=1", *options, "corpus"],
@@ -99,7 +97,7 @@ def run(name: str, folder: Path, *options: str) -> Run:
         again = f"\nTo repeat it: ./iblab tool {BUILT / name} {folder / found[1]}" if found else ""
         raise LabError(f"{name} failed; its log is {folder}/log:\n"
                        + tail(re.sub(PROGRESS, "", done.stdout)) + again)
-    return Run(int(executions[1]), time.monotonic() - started, _processor_seconds() - used)
+    return Run(int(executions[1]), _processor_seconds() - used)
 
 
 def coverage(name: str, folder: Path) -> dict[str, tuple[int, int]]:
