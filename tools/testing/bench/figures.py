@@ -4,21 +4,21 @@ import statistics
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 
-from .rows import Row
+from . import tally
+from .rows import INSTRUCTIONS, Row
 
 # Seconds, guest instructions and the card's counters, by name.
 Reading = Mapping[str, float]
 
 SECONDS = "seconds"
-INSTRUCTIONS = "instructions"
 BACKGROUND = "background_instructions"
 
 
 def difference(after: Reading, before: Reading) -> dict[str, float]:
-    return {name: after[name] - before[name] for name in after}
+    return {name: after[name] - before.get(name, 0) for name in after}
 
 
-def per_unit(long: Reading, short: Reading, units: int, idle_rate: float) -> dict[str, float]:
+def per_unit(long: Reading, short: Reading, units: float, idle_rate: float) -> dict[str, float]:
     """What one unit costs, from two runs of which the long one did `units` more.
 
     The difference leaves out whatever a run costs once, such as starting the program. What the
@@ -26,7 +26,7 @@ def per_unit(long: Reading, short: Reading, units: int, idle_rate: float) -> dic
     """
     extra = difference(long, short)
     extra[BACKGROUND] = idle_rate * max(extra[SECONDS], 0)
-    extra[INSTRUCTIONS] -= extra[BACKGROUND]
+    extra[INSTRUCTIONS] = extra.get(INSTRUCTIONS, 0) - extra[BACKGROUND]
     return {name: amount / units for name, amount in extra.items()}
 
 
@@ -48,7 +48,15 @@ class Figure:
 
 
 def figures(rounds: Sequence[Reading]) -> dict[str, Figure]:
-    return {name: Figure.of(costs[name] for costs in rounds) for name in rounds[0]}
+    return {name: Figure.of(costs[name] for costs in rounds) for name in rounds[0]
+            if not name.startswith(tally.PREFIX)}
+
+
+def profile(rounds: Sequence[Reading]) -> dict[str, float]:
+    """The mean cost of a unit in each function, the dearest first. Empty without a tally."""
+    means = {name: statistics.fmean(costs.get(name, 0) for costs in rounds)
+             for name in rounds[-1] if name.startswith(tally.PREFIX)}
+    return dict(sorted(means.items(), key=lambda item: -item[1]))
 
 
 @dataclass(frozen=True)
@@ -82,7 +90,7 @@ class Outcome:
 
     def goals(self) -> list[Goal]:
         goals = []
-        if (limit := (self.row.baseline or self.row).limit) is not None:
+        if (limit := self.row.goal) is not None:
             goals.append(Goal(f"guest instructions, LinOF over {self.row.rival}",
                               self.ratio(INSTRUCTIONS), limit))
         if wanted := self.row.doorbells:

@@ -1,19 +1,17 @@
 # SPDX-License-Identifier: GPL-2.0
 """rdmap beside Linux's siw, at MTU 1500 and without CRCs."""
 import contextlib
-import time
 from collections.abc import Iterator, Sequence
 
 from lab.lab import Lab
 from lab.node import Node
-from lab.spec import Options
 
-from .figures import INSTRUCTIONS, SECONDS, Reading
-from .measure import MEASURED, Bench, Results
+from .figures import Reading
+from .measure import Bench, Results, Settings
 from .report import CARD_COLUMNS
-from .rows import Row
+from .rows import Baseline, Row
 
-NODES = ["linof=none:linof", "intree=none:intree", "peer=none:intree"]
+NODES = ["linof=none:{stack}", "intree=none:intree", "peer=none:intree"]
 # Both ends are in the measured guest, so each stack meets itself and both ends count.
 ITSELF = "$(cat /run/eth-ip)"
 # The other end's address on the Ethernet. The peer runs siw.
@@ -26,9 +24,12 @@ def _load(kind: str, address: str, align: int = 0) -> str:
 
 
 ROWS = [
-    Row("iwarp-write", "MiB", 16, _load("write", ITSELF), limit=1 / 3),
-    Row("iwarp-read", "MiB", 16, _load("read", ITSELF), limit=1 / 3),
-    Row("iwarp-round-trip", "round trip", 2000, _load("echo", ITSELF)),
+    Row("iwarp-write", "MiB", 16, _load("write", ITSELF), limit=0.2),
+    Row("iwarp-read", "MiB", 16, _load("read", ITSELF), limit=0.2),
+    Row("iwarp-round-trip", "round trip", 2000, _load("echo", ITSELF), limit=0.8),
+    *(Row(f"iwarp-tcp-{kind}", "MiB", 16, _load(kind, ITSELF),
+          baseline=Baseline("plain TCP", f"netload stream {ITSELF} {{count}}", 2))
+      for kind in ("write", "read")),
     Row("iwarp-aligned-write", "MiB", 8, _load("write", ITSELF, align=1)),
     Row("iwarp-aligned-read", "MiB", 8, _load("read", ITSELF, align=1)),
     Row("iwarp-eth0-write", "MiB", 8, _load("write", OTHER)),
@@ -37,25 +38,25 @@ ROWS = [
 
 
 class CardlessBench(Bench):
-    def _read(self, node: Node) -> Reading:
-        return {SECONDS: time.monotonic(), INSTRUCTIONS: node.instructions(),
-                **dict.fromkeys(CARD_COLUMNS, 0)}
+    def _card_accesses(self, node: Node) -> Reading:
+        return dict.fromkeys(CARD_COLUMNS, 0)
 
 
 @contextlib.contextmanager
-def running() -> Iterator[Bench]:
-    with Lab.up(NODES, Options(counted=MEASURED)) as lab, contextlib.ExitStack() as servers:
+def running(settings: Settings) -> Iterator[Bench]:
+    nodes = [node.format(stack=settings.stack) for node in NODES]
+    with Lab.up(nodes, Bench.options(settings)) as lab, contextlib.ExitStack() as servers:
         for node in lab.nodes:
             kind = "rdmap" if node.spec.stack == "linof" else "siw"
             servers.enter_context(node.start(f"""set -e; modprobe {kind}; ip link set lo mtu 1500
                 echo {node.eth_ip} >/run/eth-ip; rdma link add iw0 type {kind} netdev eth0
                 iwarpload serve {node.eth_ip}"""))
+            servers.enter_context(node.start("netload serve"))
         for node in lab.nodes:
-            node.until("ss -Htln | grep :5102")
-        yield CardlessBench(lab)
+            node.until("ss -Htln | grep :5102 && ss -Htln | grep :5100")
+        yield CardlessBench(lab, settings)
 
 
-def measure(rows: Sequence[Row], rounds: int) -> Results:
-    with running() as bench:
-        return ([bench.measure(row, rounds) for row in rows],
-                {"kernel": bench.conditions()["kernel"]})
+def measure(rows: Sequence[Row], settings: Settings) -> Results:
+    with running(settings) as bench:
+        return [bench.measure(row) for row in rows], {"kernel": bench.conditions()["kernel"]}

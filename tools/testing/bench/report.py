@@ -3,9 +3,15 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import asdict
 
-from .figures import INSTRUCTIONS, SECONDS, Figure, Goal, Outcome, Reading, figures
+from . import tally
+from .figures import SECONDS, Figure, Goal, Outcome, Reading, figures, profile
+from .rows import INSTRUCTIONS, KIB, MILLISECONDS, MOVES
 
 NOT_SILICON = "The card is emulated: no figure comes from silicon."
+
+TITLES = {INSTRUCTIONS: "Guest instructions", MOVES: "Cache lines taken from the other processor",
+          KIB: "KiB of kernel memory", MILLISECONDS: "Milliseconds of the guest's clock"}
+DEAREST = 12
 
 CARD_COLUMNS = {"send_doorbells": "send doorbells", "cq_doorbells": "CQ doorbells",
                 "eq_doorbells": "EQ doorbells", "register_reads": "register reads",
@@ -29,18 +35,46 @@ def _table(lines: Sequence[Sequence[str]], left_columns: int) -> str:
 
 
 def _costs(outcomes: Sequence[Outcome]) -> str:
-    lines = [["row", "per", "LinOF", outcomes[0].row.rival, "ratio", "wall-time ratio"]]
+    quantity = outcomes[0].row.quantity
+    timed = quantity == INSTRUCTIONS
+    lines = [["row", "per", "LinOF", outcomes[0].row.rival, "ratio", "wall-time ratio" * timed]]
     for outcome in outcomes:
         lines.append([outcome.row.name, outcome.row.unit,
-                      show(figures(outcome.linof)[INSTRUCTIONS]),
-                      show(figures(outcome.intree)[INSTRUCTIONS]),
-                      show(outcome.ratio(INSTRUCTIONS), 3), show(outcome.ratio(SECONDS), 2)])
-    return _table(lines, 2)
+                      show(figures(outcome.linof)[quantity]),
+                      show(figures(outcome.intree)[quantity]), show(outcome.ratio(quantity), 3),
+                      show(outcome.ratio(SECONDS), 2) if timed else ""])
+    return f"{TITLES[quantity]} per unit\n\n{_table(lines, 2)}"
+
+
+def parts(rounds: Sequence[Reading]) -> dict[str, float]:
+    costs = profile(rounds)
+    return {part: sum(cost for name, cost in costs.items() if tally.part_of(name) == part)
+            for part in tally.PARTS}
+
+
+def _profile(outcome: Outcome) -> str:
+    """The shares, and the dearest functions within the stack and outside it."""
+    def amount(cost: float) -> str:
+        return f"{cost:,.{0 if outcome.row.quantity == INSTRUCTIONS else 2}f}"
+
+    def column(title: str, rounds: Sequence[Reading]) -> list[tuple[str, str]]:
+        cells = [(title, ""), *((part, amount(cost)) for part, cost in parts(rounds).items())]
+        for inside in True, False:
+            dearest = [(name.removeprefix(tally.PREFIX), amount(cost))
+                       for name, cost in profile(rounds).items()
+                       if (tally.part_of(name) == "stack") == inside]
+            cells += [("", ""), *(dearest + [("", "")] * DEAREST)[:DEAREST]]
+        return cells
+
+    row = outcome.row
+    sides = zip(column("LinOF", outcome.linof), column(row.rival, outcome.intree))
+    return (f"{row.name}: {TITLES[row.quantity].lower()} per {row.unit}, by where they arose\n\n" +
+            _table([[*ours, *theirs] for ours, theirs in sides], 1))
 
 
 def _accesses(outcomes: Sequence[Outcome]) -> str:
     lines = [["row", "stack", *CARD_COLUMNS.values()]]
-    for outcome in outcomes:
+    for outcome in (each for each in outcomes if each.row.quantity == INSTRUCTIONS):
         for name, stack, rounds in ((outcome.row.name, "LinOF", outcome.linof),
                                     ("", outcome.row.rival, outcome.intree)):
             lines.append([name, stack, *(show(figures(rounds)[key]) for key in CARD_COLUMNS)])
@@ -53,25 +87,35 @@ def verdict(goal: Goal) -> str:
 
 def _goals(outcomes: Sequence[Outcome]) -> str:
     lines = [["row", "goal", "at most", "measured", "verdict"]]
-    lines += [[outcome.row.name, goal.text, f"{goal.limit:g}", show(goal.figure, 3), verdict(goal)]
-              for outcome in outcomes for goal in outcome.goals()]
+    lines += [[each.row.name, goal.text, f"{goal.limit:.3g}", show(goal.figure, 3), verdict(goal)]
+              for each in outcomes for goal in each.goals()]
     return _table(lines, 5)
 
 
 def as_text(outcomes: Sequence[Outcome], conditions: Mapping[str, object]) -> str:
     met = [goal.met for outcome in outcomes for goal in outcome.goals()]
-    rivals = dict.fromkeys(outcome.row.rival for outcome in outcomes)
-    costs = [_costs([each for each in outcomes if each.row.rival == rival]) for rival in rivals]
+    tables: dict[tuple[str, str], list[Outcome]] = {}
+    for outcome in outcomes:
+        tables.setdefault((outcome.row.quantity, outcome.row.rival), []).append(outcome)
     return "\n\n".join([
         "\n".join(f"{name.replace('_', ' ')}: {value}" for name, value in conditions.items()),
-        "Guest instructions per unit (median ± half the range; ratios are LinOF over the other)",
-        *costs, "Card accesses per unit", _accesses(outcomes), _goals(outcomes),
+        *(_profile(outcome) for outcome in outcomes if profile(outcome.linof)),
+        "Figures are the median ± half the range. Ratios are LinOF over the other.",
+        *map(_costs, tables.values()), "Card accesses per unit", _accesses(outcomes), _goals(outcomes),
         f"{sum(met)} of {len(met)} goals met. {NOT_SILICON}"])
 
 
 def _stack_json(rounds: Sequence[Reading]) -> dict[str, object]:
     """Wall time is left out: under emulation only its ratio means anything."""
-    return {name: asdict(figure) for name, figure in figures(rounds).items() if name != SECONDS}
+    costs = {name: asdict(figure) for name, figure in figures(rounds).items() if name != SECONDS}
+    return {**costs, **({"profile": profile(rounds)} if profile(rounds) else {})}
+
+
+def _ratios_json(outcome: Outcome) -> dict[str, object]:
+    if outcome.row.quantity != INSTRUCTIONS:
+        return {"ratio": asdict(outcome.ratio(outcome.row.quantity))}
+    return {"instruction_ratio": asdict(outcome.ratio(INSTRUCTIONS)),
+            "wall_time_ratio": asdict(outcome.ratio(SECONDS))}
 
 
 def as_json(outcomes: Sequence[Outcome], conditions: Mapping[str, object]) -> dict[str, object]:
@@ -80,8 +124,7 @@ def as_json(outcomes: Sequence[Outcome], conditions: Mapping[str, object]) -> di
         "command": outcome.row.command, "card": outcome.row.card, "rival": outcome.row.rival,
         "linof": _stack_json(outcome.linof),
         "baseline" if outcome.row.baseline else "intree": _stack_json(outcome.intree),
-        "instruction_ratio": asdict(outcome.ratio(INSTRUCTIONS)),
-        "wall_time_ratio": asdict(outcome.ratio(SECONDS)),
+        **_ratios_json(outcome),
         "goals": [{**asdict(goal), "met": goal.met, "clear": goal.clear}
                   for goal in outcome.goals()],
     } for outcome in outcomes]}

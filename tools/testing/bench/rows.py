@@ -15,6 +15,13 @@ POOLED_LIFETIME_MS = 100
 # The network of the cards' second ports, which are in connected mode.
 CONNECTED_NET = "203.0.113"
 
+# What a row measures.
+INSTRUCTIONS = "instructions"
+MOVES = "cache_line_moves"
+KIB, MILLISECONDS = "KiB", "milliseconds"  # which the row's command prints
+
+POSTS = "echo {count} >/sys/kernel/debug/post_probe"
+
 
 @dataclass(frozen=True)
 class DoorbellGoal:
@@ -41,7 +48,14 @@ class Row:
     doorbells: DoorbellGoal | None = None
     baseline: Baseline | None = None
     card: str = "connectx"
-    limit: float = 1       # the goal for guest instructions, LinOF over in-tree
+    limit: float | None = 1  # the goal for guest instructions, LinOF over in-tree
+    quantity: str = INSTRUCTIONS
+    beside: str = ""       # runs meanwhile on the measured nodes, and prints "holding" first
+    arrived: str = ""      # prints the units so far on the measured node, if some can be lost
+
+    @property
+    def goal(self) -> float | None:
+        return (self.baseline or self).limit
 
     @property
     def rival(self) -> str:
@@ -49,7 +63,11 @@ class Row:
 
     @property
     def needs_disk(self) -> bool:
-        return DISK in self.command
+        return DISK in self.command or "footprint target" in self.command
+
+
+def flood(first: str, addresses: int) -> str:
+    return f"echo {first} {addresses} {{count}} >/sys/module/packet_probe/parameters/run"
 
 
 def _reads(pattern: str, kib: int, depth: int) -> str:
@@ -77,26 +95,32 @@ def _map_row(name: str, method: str, batch: int, limit: float | None = None) -> 
                baseline=Baseline("full registration", _maps("full", 1), limit))
 
 
-PER_FOUR_PACKETS = DoorbellGoal(0.25, "packet")
-PER_IO = DoorbellGoal(1, "I/O")
+PER_16_PACKETS = DoorbellGoal(1 / 16, "packet")
+PER_FOUR_IOS = DoorbellGoal(1 / 4, "I/O")
+_FLOOD = "ping -q -c1 {other} && " + flood("{other}", 1)
 
 ROWS = [
-    Row("ipoib-tcp-send", "MiB", 128, "netload stream {other} {count}",
-        doorbells=PER_FOUR_PACKETS),
-    Row("ipoib-tcp-receive", "MiB", 64, "netload stream {other} {count}", on_peer=True),
+    Row("ipoib-flood-send", "packet", 40000, _FLOOD, limit=0.5, doorbells=PER_16_PACKETS),
+    Row("ipoib-flood-receive", "packet", 40000, _FLOOD, on_peer=True, limit=0.67,
+        arrived="cat /sys/class/net/ib0/statistics/rx_packets"),
+    Row("ipoib-tcp-send", "MiB", 128, "netload stream {other} {count}", limit=0.7,
+        doorbells=PER_16_PACKETS),
+    Row("ipoib-tcp-receive", "MiB", 64, "netload stream {other} {count}", on_peer=True, limit=0.7),
     Row("ipoib-small-packets", "packet", 20000, "netload packets {other} {count}",
-        doorbells=PER_FOUR_PACKETS),
-    Row("ipoib-round-trip", "round trip", 2000, "netload echo {other} {count}"),
-    Row("ipoib-connected-send", "MiB", 64, _connected("stream")),
-    Row("ipoib-connected-receive", "MiB", 64, _connected("stream"), on_peer=True),
-    Row("ipoib-connected-round-trip", "round trip", 2000, _connected("echo")),
+        doorbells=PER_16_PACKETS),
+    Row("ipoib-round-trip", "round trip", 2000, "netload echo {other} {count}", limit=0.9),
+    Row("ipoib-connected-send", "MiB", 64, _connected("stream"), limit=0.7),
+    Row("ipoib-connected-receive", "MiB", 64, _connected("stream"), on_peer=True, limit=0.7),
+    Row("ipoib-connected-round-trip", "round trip", 2000, _connected("echo"), limit=0.9),
     Row("ipoib-dhcp-switch", "packet", 20000, _with_dhcp_switch(1),
         baseline=Baseline("switch off", _with_dhcp_switch(0), 1.01)),
-    Row("srp-4k-depth-1", "I/O", 2000, _reads("randread", 4, 1)),
-    Row("srp-4k-depth-32", "I/O", 5000, _reads("randread", 4, 32), doorbells=PER_IO),
-    Row("srp-1m-stream", "I/O", 512, _reads("read", 1024, 8), doorbells=PER_IO),
-    Row("cm-connect", "connection", 150, "cmload connect {other} {count}"),
-    Row("cm-accept", "connection", 150, "cmload connect {other} {count}", on_peer=True),
+    Row("srp-4k-depth-1", "I/O", 2000, _reads("randread", 4, 1), limit=0.9),
+    Row("srp-4k-depth-32", "I/O", 5000, _reads("randread", 4, 32), limit=0.7,
+        doorbells=PER_FOUR_IOS),
+    Row("srp-1m-stream", "I/O", 512, _reads("read", 1024, 8), limit=0.9, doorbells=PER_FOUR_IOS),
+    Row("cm-connect", "connection", 150, "cmload connect {other} {count}", limit=0.8),
+    Row("cm-accept", "connection", 150, "cmload connect {other} {count}", on_peer=True, limit=0.8),
+    Row("verbs-post-poll", "message", 16384, POSTS, limit=0.9),
 ]
 
 ROWS += [
@@ -107,7 +131,18 @@ ROWS += [
     _map_row("map-fmr-pooled", "pooled", 1, limit=0.1),
 ]
 
-_MEMFREE = [replace(row, name=f"memfree-{row.name}", card="infinihost3-ex", doorbells=None)
+# Reloading the driver takes ib0's address away, so that row comes last.
+ROWS += [
+    *(Row(f"footprint-{thing}", thing, count, f"footprint {thing} {{count}} {{other}}",
+          limit=None, quantity=KIB)
+      for thing, count in [("interface", 4), ("target", 2), ("connection", 200)]),
+    Row("footprint-modprobe", "card", 1, "footprint modprobe", limit=None, quantity=MILLISECONDS),
+]
+
+ROWS += [Row(f"{name}-verbs-post-poll", "message", 16384, POSTS, card=card, limit=0.9)
+         for name, card in [("tavor", "infinihost"), ("memfree", "infinihost3-ex")]]
+
+_MEMFREE = [replace(row, name=f"memfree-{row.name}", card="infinihost3-ex", limit=1, doorbells=None)
             for row in ROWS if row.name.startswith(("ipoib-tcp", "ipoib-round-trip", "srp"))]
 ROWS += _MEMFREE + [replace(row, name=row.name.replace("srp", "srp-pooled"),
                             command=row.command.replace(DISK, POOLED_DISK))

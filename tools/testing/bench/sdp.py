@@ -10,11 +10,10 @@ from dataclasses import replace
 
 from lab.lab import Lab
 from lab.node import Node
-from lab.spec import Options
 
-from .figures import INSTRUCTIONS, Outcome, figures
-from .measure import MEASURED, Bench, Results
-from .rows import Baseline, Row
+from .figures import Outcome, figures
+from .measure import Bench, Results, Settings
+from .rows import INSTRUCTIONS, Baseline, Row
 
 NODES = ["linof=connectx:linof", "intree=connectx:intree", "ours=connectx:linof",
          "peer=connectx:intree"]
@@ -44,9 +43,9 @@ def _row(name: str, unit: str, count: int, mode: str, limit: float, on_peer: boo
 
 
 ROWS = [
-    _row("sdp-send", "MiB", 32, "client", 0.5, on_peer=False),
-    _row("sdp-receive", "MiB", 32, "client", 0.5, on_peer=True),
-    _row("sdp-round-trip", "round trip", 1000, "pingpong", 0.7, on_peer=False),
+    _row("sdp-send", "MiB", 32, "client", 0.25, on_peer=False),
+    _row("sdp-receive", "MiB", 32, "client", 0.25, on_peer=True),
+    _row("sdp-round-trip", "round trip", 1000, "pingpong", 0.5, on_peer=False),
 ]
 
 
@@ -56,9 +55,9 @@ def _on_port_2(node: Node) -> str:
 
 class SdpBench(Bench):
     def _peer_of(self, node: Node) -> Node:
-        return self._lab["ours" if node.name == "linof" else "peer"]
+        return self.lab["ours" if node.name == "linof" else "peer"]
 
-    def compare(self, row: Row, rounds: int) -> list[Outcome]:
+    def compare(self, row: Row) -> list[Outcome]:
         """The goal applies to whichever mode of IPoIB costs less."""
         assert row.baseline
         ours, theirs = self._nodes
@@ -67,8 +66,9 @@ class SdpBench(Bench):
                   "TCP, connected": tcp.replace("{other}",
                                                 _on_port_2(theirs if row.on_peer else self._peer)),
                   "rsockets": f"{RSOCKETS} {tcp} {RSOCKETS_PORT}"}
-        sdp, *others = self._costs([(row, ours), *((replace(row, command=command), theirs)
-                                                   for command in rivals.values())], rounds)
+        with self._measuring(row):
+            sdp, *others = self._costs([(row, ours), *((replace(row, command=command), theirs)
+                                                       for command in rivals.values())])
         costs = dict(zip(rivals, others))
         better = min(list(rivals)[:2], key=lambda name: figures(costs[name])[INSTRUCTIONS].median)
         return [Outcome(replace(row, baseline=Baseline(
@@ -77,8 +77,8 @@ class SdpBench(Bench):
 
 
 @contextlib.contextmanager
-def running() -> Iterator[SdpBench]:
-    with Lab.up(NODES, Options(counted=MEASURED)) as lab, contextlib.ExitStack() as servers:
+def running(settings: Settings) -> Iterator[SdpBench]:
+    with Lab.up(NODES, Bench.options(settings)) as lab, contextlib.ExitStack() as servers:
         def serve(node: Node, *commands: str) -> None:
             for command in commands:
                 servers.enter_context(node.start(f"{command} >>/tmp/served"))
@@ -92,9 +92,9 @@ def running() -> Iterator[SdpBench]:
             serve(node, "sdpconnect server --tcp",
                   f"{RSOCKETS} sdpconnect server --tcp {node.ip} {RSOCKETS_PORT}")
             node.until("rdma resource show cm_id | grep LISTEN.*sdpconnect")
-        yield SdpBench(lab)
+        yield SdpBench(lab, settings)
 
 
-def measure(rows: Sequence[Row], rounds: int) -> Results:
-    with running() as bench:
-        return [each for row in rows for each in bench.compare(row, rounds)], bench.conditions()
+def measure(rows: Sequence[Row], settings: Settings) -> Results:
+    with running(settings) as bench:
+        return [each for row in rows for each in bench.compare(row)], bench.conditions()

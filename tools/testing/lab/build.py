@@ -36,6 +36,12 @@ def emulator() -> Path:
 
 
 @functools.cache
+def plugin() -> Path:
+    _make_folder("building QEMU's plugin", "tools/testing/plugin", TREE / "plugin")
+    return TREE / "plugin/tally.so"
+
+
+@functools.cache
 def programs() -> Path:
     _make_folder("building the test programs", "tools/testing/programs", PROGRAMS)
     _make_folder("building the users' programs", "tools", PROGRAMS, "WERROR=-Werror")

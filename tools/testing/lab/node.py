@@ -73,6 +73,7 @@ class Node:
         self._exec_socket = folder / f"{self.name}.exec"
         # While this file exists the machine is off; see supervisor.py.
         self.power_switch = folder / f"{self.name}.off"
+        self.tally_file = folder / f"{self.name}.tally"
         self._folder = folder
         self._console_seen = 0
 

@@ -90,6 +90,9 @@ def guest(node: NodeSpec, number: int, options: Options) -> list[str]:
         argv += ["-drive", f"file={disk},format=raw,if=virtio,readonly=on"]
     for tag, folder in ("src", root.SRC), ("programs", build.programs()):
         argv += ["-virtfs", f"local,path={folder},mount_tag={tag},security_model=none,readonly=on"]
+    if node.name in options.tallied:
+        what = "instructions" if node.name in options.counted else "moves"
+        argv += ["-plugin", f"{build.plugin()},{what}={node.name}.tally"]
     if options.share:
         argv += _share(options.share)
     return argv

@@ -43,6 +43,7 @@ class Options:
     bare: bool = False             # load no RDMA module, and start no subnet manager
     dkms: bool = False             # install LinOF with dkms instead of building it incrementally
     counted: tuple[str, ...] = ()  # nodes with one processor, whose instructions are counted
+    tallied: tuple[str, ...] = ()  # nodes that run plugin/tally.c: see qemu.py
     memory_mib: int = 1024
     topology: str = ""             # a file that ibnetdiscover wrote, or an example's name
     places: tuple[str, ...] = ()   # NODE=WHERE, for the Ca of the topology that a node replaces

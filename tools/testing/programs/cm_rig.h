@@ -97,14 +97,14 @@ static inline struct ibv_wc completion(struct ibv_cq *cq)
 	return wc;
 }
 
-/* Reads `serve OWN_ADDRESS` or `connect ADDRESS COUNT`. Returns the count, or 0 for a server. */
+/* Reads `serve OWN_ADDRESS` or `LOAD ADDRESS COUNT`. Returns the count, or 0 for a server. */
 static inline long parse_role(int argc, char **argv, struct sockaddr_in *address, uint16_t port)
 {
-	long count = argc == 4 && !strcmp(argv[1], "connect") ? strtol(argv[3], NULL, 10) : 0;
+	long count = argc == 4 ? strtol(argv[3], NULL, 10) : 0;
 	int serving = argc == 3 && !strcmp(argv[1], "serve");
 
 	if (!serving && count <= 0)
-		errx(2, "the arguments are: serve OWN_ADDRESS | connect ADDRESS COUNT");
+		errx(2, "the arguments are: serve OWN_ADDRESS | LOAD ADDRESS COUNT");
 	if (inet_pton(AF_INET, argv[2], &address->sin_addr) != 1)
 		errx(2, "%s is not an IPv4 address", argv[2]);
 	address->sin_family = AF_INET;

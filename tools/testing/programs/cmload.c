@@ -3,12 +3,12 @@
  * The connection load of make bench.
  *
  *	cmload serve OWN_ADDRESS
- *	cmload connect ADDRESS COUNT
+ *	cmload connect|hold ADDRESS COUNT
  *
  * Makes reliable connections through librdmacm, one after another: resolve the
  * address and the route, create a queue pair, connect, disconnect, destroy. The
  * protection domain and the completion queue are shared, and both ends sleep
- * until their next event.
+ * until their next event. `hold` leaves all of them up, says so, and sleeps.
  */
 #include "cm_rig.h"
 
@@ -50,7 +50,7 @@ static void serve(void)
 	}
 }
 
-static void connect_once(void)
+static struct rdma_cm_id *connect_one(void)
 {
 	struct rdma_cm_id *id = new_resolved_id();
 
@@ -59,6 +59,11 @@ static void connect_once(void)
 	create_rc_qp(id, cq, QUEUE_DEPTH);
 	must(rdma_connect(id, NULL), "rdma_connect");
 	expect(RDMA_CM_EVENT_ESTABLISHED);
+	return id;
+}
+
+static void disconnect(struct rdma_cm_id *id)
+{
 	must(rdma_disconnect(id), "rdma_disconnect");
 	expect(RDMA_CM_EVENT_DISCONNECTED);
 	destroy(id);
@@ -72,7 +77,13 @@ int main(int argc, char **argv)
 	if (!count)
 		serve();
 	cq = create_cq(new_resolved_id(), 2 * QUEUE_DEPTH);
-	while (count--)
-		connect_once();
+	if (!strcmp(argv[1], "hold")) {
+		while (count--)
+			connect_one();
+		must(puts("holding") < 0 || fflush(stdout), "stdout");
+		pause();
+	}
+	while (count-- > 0)
+		disconnect(connect_one());
 	return 0;
 }

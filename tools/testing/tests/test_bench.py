@@ -1,10 +1,11 @@
 # SPDX-License-Identifier: GPL-2.0
 """The arithmetic and the report of make bench. No guest runs here."""
 import json
+from xml.etree import ElementTree
 
 import pytest
 
-from bench import report, rows
+from bench import chart, report, rows, tally
 from bench.figures import Figure, Goal, Outcome, per_unit
 from lab.report import LabError
 
@@ -50,7 +51,7 @@ def test_verdicts(values, verdict):
 
 
 @pytest.mark.parametrize("name, ours, rung, met", [
-    ("ipoib-tcp-send", costs(send_doorbells=128, packets_sent=512), 0.25, True),
+    ("ipoib-tcp-send", costs(send_doorbells=32, packets_sent=512), 0.0625, True),
     # Datagrams that never left the card do not thin the doorbells out.
     ("ipoib-small-packets", costs(send_doorbells=0.2, packets_sent=0.5), 0.4, False),
     ("srp-1m-stream", costs(send_doorbells=2, packets_sent=256), 2, False),
@@ -69,7 +70,7 @@ def test_figures_as_text(values, text):
 
 
 def test_the_report_names_a_missed_goal_and_quotes_no_wall_time():
-    outcomes = [outcome("srp-4k-depth-32", [costs(instructions=110, send_doorbells=0.5)] * 2,
+    outcomes = [outcome("srp-4k-depth-32", [costs(instructions=110, send_doorbells=0.2)] * 2,
                         [costs(seconds=4, send_doorbells=3)] * 2)]
     text = report.as_text(outcomes, {"rounds": 2})
     assert "1.100 ±0.000  MISSED" in text and "1 of 2 goals met" in text
@@ -83,7 +84,7 @@ def test_rows_are_chosen_by_the_beginnings_of_their_names():
     assert rows.select([]) == rows.select([" "]) == rows.ROWS
     assert [row.name for row in rows.select(["CM-a,\tsrp-4k\r\n", "srp-4k-depth-1"])] == [
         "srp-4k-depth-1", "srp-4k-depth-32", "cm-accept"]
-    with pytest.raises(LabError, match="'nfs'; the rows are ipoib-tcp-send"):
+    with pytest.raises(LabError, match="'nfs'; the rows are ipoib-flood-send"):
         rows.select(["nfs"])
 
 
@@ -97,3 +98,33 @@ def test_a_row_with_a_baseline_is_judged_against_it():
     assert with_limit(None).goals() == []
     text = report.as_text([outcome("cm-accept", [costs()], [costs()]), with_limit(0.1)], {})
     assert "LinOF over slow way" in text and text.count("wall-time ratio") == 2
+
+
+def test_addresses_are_named_by_function_and_sorted_into_parts():
+    symbols = tally.Symbols("ffffffffc0001000 t poll.cold\t[ib_ipoib]\n"
+                            "ffffffff81000000 T tcp_ack\n"
+                            "ffffffffc0002000 t run\t[post_probe]\n"
+                            "ffffffffc0003000 T rdma_connect\t[rdma_cm]\n")
+    names = [symbols.name(address) for address in (
+        0x401000, 0xffffffff81000000, 0xffffffffc0001fff, 0xffffffffc0002000, 0xffffffffc0003010)]
+    assert names == ["in user -", "in vmlinux tcp_ack", "in ib_ipoib poll", "in post_probe run",
+                     "in rdma_cm rdma_connect"]
+    assert list(map(tally.part_of, names)) == ["load", "kernel", "stack", "load", "kernel"]
+
+
+def test_a_profile_is_the_mean_of_the_rounds():
+    rounds = [costs(**{"in ib_srp post": 10}),
+              costs(**{"in ib_srp post": 30, "in vmlinux schedule": 100})]
+    assert report.parts(rounds) == {"stack": 20, "kernel": 50, "load": 0}
+    assert "ib_srp post" in report.as_text([outcome("srp-4k-depth-1", rounds, rounds)], {})
+
+
+def test_the_chart_has_a_bar_for_each_goal():
+    outcomes = [outcome("cm-connect", [costs(instructions=50)], [costs()]),
+                outcome("cm-accept", [costs(instructions=900)], [costs()]),
+                outcome("footprint-target", [{"KiB": 1}], [{"KiB": 2}])]
+    bars = [(shape.get("stroke"), shape.get("d").partition("L")[2].split()[0])
+            for shape in ElementTree.fromstring(chart.draw(outcomes))
+            if shape.get("stroke-width") == "12"]
+    assert bars == [(chart.MET, "480.0"), (chart.MISSED, "865.0")]
+    assert "KiB of kernel memory per unit" in report.as_text(outcomes, {})

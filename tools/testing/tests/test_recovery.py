@@ -207,12 +207,6 @@ def test_a_card_that_stays_stopped_is_down_until_it_is_bound_again(lab, kind):
 TRACES = r"""sed 's/^ *[0-9]*:[ 0-9]*//' /proc/interrupts | grep -i -e pci -e ib_; cat /proc/iomem
     grep -c ioremap /proc/vmallocinfo; ps -eo comm | grep kworker/R | sort
     ls /sys/class/net /sys/class/scsi_host /sys/class/infiniband*"""
-# In KiB: what is neither free, nor a process's, nor a cache.
-KERNEL_MEMORY = """echo 3 >/proc/sys/vm/drop_caches; awk '
-    /^MemTotal/ { used += $2 }
-    /^(MemFree|Buffers|Cached|AnonPages|SReclaimable):/ { used -= $2 }
-    $1 == "count:" { used -= 4 * $2 }
-    END { print used }' /proc/meminfo /proc/zoneinfo"""
 
 
 def cycle(lab, node, lun, count):
@@ -238,9 +232,9 @@ def test_load_cycles_under_traffic_leave_nothing(lab, lun, kind, name):
     first, others = (1, 2) if kind == "debug" else (3, 47)
     with lab["b"].start(f"ping -q -i 0.05 -s 4000 {node.ip}"):
         cycle(lab, node, lun, first)
-        traces, memory = node.out(TRACES), int(node.out(KERNEL_MEMORY))
+        traces, memory = node.out(TRACES), int(node.out("kernel-memory"))
         cycle(lab, node, lun, others)
-    growth = int(node.out(KERNEL_MEMORY)) - memory
+    growth = int(node.out("kernel-memory")) - memory
     print(f"{name}: kernel memory grew by {growth} KiB in {others} cycles")
     assert node.out(TRACES) == traces
     # KASAN holds freed memory back.
