@@ -54,6 +54,8 @@ PLACE = "an address in host or context memory"
 NUMBER = "an object's number, which each driver chooses"
 PAGES = "the size of the pages in which memory is listed; both drivers use several"
 PSN = "a PSN, which programs draw at random"
+EQ_LENGTH = (0x0c, 1, "the length: all of ours are sized for the CQs that the firmware does not "
+                      "keep, and none is longer than Linux's longest")
 
 QP = [
     (0x0c, 4, NUMBER), (0x14, 12, NUMBER), (0x84, 4, NUMBER), (0xa4, 4, NUMBER), (0xb5, 3, NUMBER),
@@ -66,7 +68,7 @@ QP = [
 MAY_DIFFER = {
     "INIT_HCA": [(offset, 7, PLACE) for offset in (0x30, 0x48, 0x50, 0x60, 0x70, 0x80, 0x90, 0xc0,
                                                    0xf0, 0x100, 0x108)],
-    "SW2HW_EQ": [(0x1b, 5, PLACE)],
+    "SW2HW_EQ": [(0x1b, 5, PLACE), EQ_LENGTH],
     "SW2HW_CQ": [(0x0d, 3, NUMBER), (0x14, 4, NUMBER), (0x18, 1, PAGES), (0x1b, 5, PLACE),
                  (0x38, 8, PLACE)],
     "SW2HW_SRQ": [(0x01, 3, NUMBER), (0x10, 1, PAGES), (0x13, 5, PLACE), (0x18, 4, NUMBER),
@@ -95,9 +97,7 @@ INFINIHOST_QP = [
 INFINIHOST_OTHERS = {
     "INIT_HCA": [(offset, 7, PLACE) for offset in (0x30, 0x40, 0x48, 0x50, 0x60, 0x70, 0x80, 0x90,
                                                    0xc0, 0xf0, 0x100, 0x130, 0x138)],
-    "SW2HW_EQ": [(0x1c, 4, KEY),
-                 (0x0c, 1, "the length: ours has one queue for commands and events, and sizes "
-                           "the others for the CQs that the firmware does not keep")],
+    "SW2HW_EQ": [(0x1c, 4, KEY), EQ_LENGTH],
     "SW2HW_CQ": [(0x0d, 3, NUMBER), (0x10, 12, NUMBER), (0x1c, 4, KEY), (0x30, 12, NUMBER)],
     "RESIZE_CQ": [(0x1c, 4, KEY)],
     "SW2HW_MPT": [(0x04, 4, "the size of the pages: ours lists memory in the largest that fit"),
@@ -164,6 +164,11 @@ def difference(ours, theirs):
                 for other in theirs), key=len)
 
 
+def eq_orders(trace):
+    return {bytes.fromhex(command["mailbox"])[EQ_LENGTH[0]]
+            for command in trace if command["name"] == "SW2HW_EQ"}
+
+
 def compare(family, ours, theirs):
     ours, theirs = contexts(family, ours), contexts(family, theirs)
     assert {f"{name} {difference(mailbox, theirs[name])}"
@@ -181,4 +186,6 @@ def test_same_commands_and_contexts_as_linux(lab, card, tmp_path):
     ours = record(lab, family, family.ours, tmp_path / "linof.json")
     # A mem-free card refuses this one to say that it has no memory.
     assert {command["name"] for command in ours if command["status"]} <= {"ENABLE_LAM"}
+    # The queue that answers commands is no shorter than the others, so a burst of errors fits.
+    assert len(eq_orders(ours)) == 1 and max(eq_orders(ours)) <= max(eq_orders(theirs))
     compare(family, ours, theirs)

@@ -25,7 +25,7 @@
 #define PORT_NUMBER		GENMASK(31, 28)
 #define MAP_EQ_UNMAP		BIT(31)
 
-#define ASYNC_EVENTS		256
+#define FEWEST_EVENTS		256
 #define MOST_COMP_VECTORS	64
 
 void linof_mlx_event(struct linof_mlx *card, const struct linof_mlx_eqe *eqe)
@@ -187,8 +187,12 @@ static void eqs_destroy(struct linof_mlx *card, unsigned int count)
 
 static int eqs_create(struct linof_mlx *card)
 {
-	/* A CQ has one event pending at most. */
-	u32 cqs = linof_mlx_pool_capacity(&card->cqs);
+	/*
+	 * A CQ has one completion event pending at most. The first queue is as long:
+	 * a process can make all its queues fail at once, and their events must leave
+	 * room for the answers to commands.
+	 */
+	u32 events = max_t(u32, linof_mlx_pool_capacity(&card->cqs), FEWEST_EVENTS);
 
 	card->eqs = kcalloc(card->eq_count, sizeof(*card->eqs), GFP_KERNEL);
 	if (!card->eqs)
@@ -202,7 +206,7 @@ static int eqs_create(struct linof_mlx *card)
 		eq->number = card->profile.first_eq + i;
 		eq->vector = card->pdev->msix_enabled ? i : 0;
 		eq->irq = pci_irq_vector(card->pdev, eq->vector);
-		eq->entries = roundup_pow_of_two((i ? cqs : ASYNC_EVENTS) + LINOF_MLX_EQ_SLACK);
+		eq->entries = roundup_pow_of_two(events + LINOF_MLX_EQ_SLACK);
 		eq->shift = ilog2(sizeof(struct linof_mlx_eqe)) + card->profile.large_eqes;
 		snprintf(eq->name, sizeof(eq->name), "%s-%u@pci:%s",
 			 dev_driver_string(&card->pdev->dev), i, pci_name(card->pdev));
