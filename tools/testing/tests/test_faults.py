@@ -5,14 +5,15 @@ import struct
 
 import pytest
 
-from cards import at_once, rejoin, replaced, under_test
+from cards import ADDRESS, at_once, rejoin, replaced, under_test
 from connectx_driver import RC, wait_for
 from infinihost_driver import Qp
 from lab.report import LabError
-from labs import FAMILIES, FAMILIES_INTREE, INTREE
+from labs import FAMILIES, FAMILIES_INTREE, INTREE, alone
 from test_connectx_model import COMPLETION, broken_rules
 from test_emulator import counting, faults, run_pair
 from test_infinihost_model import NOP, card, cold_card, model  # noqa: F401
+from test_mthca import LINUX_MODULE
 from vfio_machine import CONFIG_REGION
 
 pytest_plugins = ["own_fabric"]
@@ -110,14 +111,25 @@ def test_rc_outlasts_corrupt_and_late_packets(lab):
 
 @pytest.mark.slow
 @FAMILIES_INTREE
-def test_linux_finds_the_fatal_error_and_restarts_the_card(lab):
-    def scenario(node):
-        with replaced(lab, node) as log:
-            lab.fault(f"fatal {node.name}")
-        assert ("Internal error detected" if node.name == "a" else
-                "Catastrophic error detected: internal parity error") in log()
+def test_linux_finds_the_fatal_error_and_restarts_a_connectx(lab):
+    with replaced(lab, lab["a"]) as log:
+        lab.fault("fatal a")
+    assert "Internal error detected" in log()
 
-    at_once(under_test(lab), scenario)
+
+@pytest.mark.parametrize("model_name", [alone("infinihost"), alone("infinihost3-ex")])
+def test_linux_finds_the_fatal_error_and_restarts_an_idle_infinihost(lab, model_name):
+    """Without IPoIB: Linux's driver removes its users before it resets the card, and neither
+    detaches their QPs from groups nor completes their MADs once the card has stopped."""
+    a = lab["a"]
+    a.run(f"modprobe ib_uverbs && insmod {LINUX_MODULE}")
+    log = a.mark_log()
+    lab.fault("fatal a")
+    lab.wait_for("the restart", lambda: f"Initializing {ADDRESS}" in log(), 60)
+    assert "Catastrophic error detected: internal parity error" in log()
+    # Only firmware that runs again can answer this.
+    a.until("cat /sys/class/infiniband/mthca0/ports/1/state")
+    a.run("rmmod ib_mthca")
 
 
 @pytest.mark.slow
