@@ -23,8 +23,10 @@
 /* Messages that may await a device's worker. New requests may use half. */
 #define CM_INBOX_SIZE		4096
 /* Searches for the way back to a stranger: in all, and at the same time. */
-#define CM_MAX_LOOKUPS		1024
+#define CM_MAX_LOOKUPS		2048
 #define CM_PARALLEL_LOOKUPS	32
+/* Once there are this many, only a sender with less than its share may add one. */
+#define CM_CROWDED_LOOKUPS	1024
 /* Requests that a listener may have whose handshake is unfinished. */
 #define CM_MAX_HALF_OPEN	4096
 /* Once it has this many, each sender may add only its share. */
@@ -81,8 +83,7 @@ struct cm_packet {
 };
 
 struct cm_lookup {
-	struct work_struct work;
-	struct list_head node;
+	struct list_head node;		/* in its sender's line, then in looked_up */
 	struct cm_packet packet;
 	struct cm_route back;
 	enum cm_kind reply_kind;	/* CM_NO_KIND returns it to the worker */
@@ -132,6 +133,7 @@ struct cm_device {
 	struct rb_root peer_qps;	/* by the peer's CA and its QP */
 	struct rb_root sidr_requests;	/* by the sender's address and ID */
 	struct list_head due;		/* IDs that want the worker */
+	struct list_head lines;		/* lookups to be made, by sender */
 	struct list_head looked_up;	/* lookups that want the worker */
 	DECLARE_KFIFO(inbox, struct cm_packet, CM_INBOX_SIZE);
 	struct cm_port ports[];

@@ -41,6 +41,7 @@ struct cm_device *cm_device_create(struct ib_device *ibdev,
 	lockdep_register_key(&dev->lock_key);
 	lockdep_set_class(&dev->lock, &dev->lock_key);
 	INIT_LIST_HEAD(&dev->due);
+	INIT_LIST_HEAD(&dev->lines);
 	INIT_LIST_HEAD(&dev->looked_up);
 	INIT_KFIFO(dev->inbox);
 	rdma_for_each_port(ibdev, port_num) {

@@ -3,10 +3,21 @@
  * Finding the way back to a sender that has no ID here. On RoCE that waits for
  * a neighbour, which a peer can make take a second, so the worker never does
  * it: a bounded number of lookups run beside the worker, several at a time.
+ * Each sender's wait in one line, so a silent neighbour delays only its own.
  */
 #include <linux/slab.h>
 
 #include "cm.h"
+
+/* Lasts until its work item has emptied it. Under the device's lock. */
+struct cm_line {
+	struct work_struct work;
+	struct list_head node;
+	struct cm_device *dev;
+	u64 sender;
+	struct list_head lookups;	/* the first is being made */
+	unsigned int length;
+};
 
 /* Hands the lookup's packet and route to @rx, and frees it. */
 void cm_lookup_finish(struct cm_lookup *lookup, struct cm_rx *rx)
@@ -27,19 +38,21 @@ void cm_lookup_discard(struct cm_lookup *lookup)
 	cm_rx_release(&rx);
 }
 
-static void cm_lookup_run(struct work_struct *work)
+/* Takes @lookup out of its line. Drops the lock meanwhile. */
+static void cm_lookup_run(struct cm_device *dev, struct cm_lookup *lookup)
+	__must_hold(&dev->lock)
 {
-	struct cm_lookup *lookup = container_of(work, struct cm_lookup, work);
 	struct cm_port *port = lookup->packet.port;
-	struct cm_device *dev = port->dev;
 	int err = -ENODEV;
 
+	spin_unlock_irq(&dev->lock);
+	cond_resched();
 	if (!READ_ONCE(dev->removed))
 		err = dev->link->reverse(&lookup->packet, &lookup->back);
-
 	spin_lock_irq(&dev->lock);
+
 	if (!err && lookup->reply_kind == CM_NO_KIND) {
-		list_add_tail(&lookup->node, &dev->looked_up);
+		list_move_tail(&lookup->node, &dev->looked_up);
 		cm_worker_wake(dev);
 	} else {
 		if (err || cm_transmit(&lookup->back, 1, lookup->reply_kind,
@@ -47,7 +60,42 @@ static void cm_lookup_run(struct work_struct *work)
 			port->drops[CM_DROP_UNROUTABLE]++;
 		cm_lookup_discard(lookup);
 	}
+}
+
+static void cm_line_serve(struct work_struct *work)
+{
+	struct cm_line *line = container_of(work, struct cm_line, work);
+	struct cm_device *dev = line->dev;
+
+	spin_lock_irq(&dev->lock);
+	while (line->length) {
+		cm_lookup_run(dev, list_first_entry(&line->lookups, struct cm_lookup, node));
+		line->length--;
+	}
+	list_del(&line->node);
 	spin_unlock_irq(&dev->lock);
+	kfree(line);
+}
+
+/* Finds or opens the line of @sender. */
+static struct cm_line *cm_line_of(struct cm_device *dev, u64 sender)
+{
+	struct cm_line *line;
+
+	list_for_each_entry(line, &dev->lines, node)
+		if (line->sender == sender)
+			return line;
+
+	line = kzalloc(sizeof(*line), GFP_NOWAIT);
+	if (!line)
+		return NULL;
+	line->dev = dev;
+	line->sender = sender;
+	INIT_LIST_HEAD(&line->lookups);
+	list_add_tail(&line->node, &dev->lines);
+	INIT_WORK(&line->work, cm_line_serve);
+	queue_work(dev->lookup_queue, &line->work);
+	return line;
 }
 
 /* Takes the packet out of the worker's hands, unless there is no room. */
@@ -55,9 +103,12 @@ static void cm_lookup_start(struct cm_rx *rx, struct cm_msg *reply)
 {
 	struct cm_device *dev = rx->dev;
 	struct cm_lookup *lookup = NULL;
+	struct cm_line *line = NULL;
 
 	lockdep_assert_held(&dev->lock);
 	if (dev->lookups < CM_MAX_LOOKUPS && !cm_port_is_backed_up(rx->packet.port))
+		line = cm_line_of(dev, cm_sender(&rx->packet));
+	if (line && (dev->lookups < CM_CROWDED_LOOKUPS || line->length < CM_SENDER_SHARE))
 		lookup = kzalloc(sizeof(*lookup), GFP_NOWAIT);
 	if (!lookup) {
 		cm_count_drop(rx, CM_DROP_OVERLOAD);
@@ -71,9 +122,8 @@ static void cm_lookup_start(struct cm_rx *rx, struct cm_msg *reply)
 	rx->packet.wc = NULL;
 
 	dev->lookups++;
-	INIT_LIST_HEAD(&lookup->node);
-	INIT_WORK(&lookup->work, cm_lookup_run);
-	queue_work(dev->lookup_queue, &lookup->work);
+	line->length++;
+	list_add_tail(&lookup->node, &line->lookups);
 }
 
 /* Answers a message without keeping any state. The caller is done with @rx. */

@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 /* The CM at its limits, and on a link that mistreats packets at random. */
+#include <linux/iopoll.h>
 #include <linux/prandom.h>
 
 #include "steps_kunit.h"
@@ -165,7 +166,7 @@ static void silent_neighbour_holds_nobody_up(struct kunit *test)
 	/* Another CA's request. */
 	req->mad.data[16] ^= 1;
 	req->wc.slid = FAKE_SILENT_LID;
-	for (int i = 0; i < CM_MAX_LOOKUPS; i++)
+	for (int i = 0; i < CM_CROWDED_LOOKUPS; i++)
 		fake_hand_over(fake_copy(fake, req));
 	fake_hand_over(req);
 	fake_hand_over(rtu);
@@ -175,7 +176,55 @@ static void silent_neighbour_holds_nobody_up(struct kunit *test)
 	complete_all(&fake->give_up);
 	flush_workqueue(dev->lookup_queue);
 	KUNIT_EXPECT_EQ(test, dev->ports[0].drops[CM_DROP_OVERLOAD], 1);
-	KUNIT_EXPECT_EQ(test, dev->ports[0].drops[CM_DROP_UNROUTABLE], CM_MAX_LOOKUPS);
+	KUNIT_EXPECT_EQ(test, dev->ports[0].drops[CM_DROP_UNROUTABLE], CM_CROWDED_LOOKUPS);
+}
+
+/* Returns how many of @count copies of @req, from a GID that is silent, get a lookup. */
+static unsigned int offer_silently(struct fake *fake, const struct fake_packet *req, u8 guid,
+				   unsigned int count)
+{
+	struct cm_device *dev = fake->b.dev;
+	unsigned int before = dev->lookups;
+
+	while (count--) {
+		struct fake_packet *packet = fake_copy(fake, req);
+
+		packet->wc.slid = FAKE_SILENT_LID;
+		packet->wc.wc_flags = IB_WC_GRH;
+		packet->grh.sgid.global.interface_id = cpu_to_be64(guid);
+		fake_hand_over(packet);
+	}
+	flush_work(&dev->worker);
+	return dev->lookups - before;
+}
+
+static void silent_senders_leave_lookups_for_others(struct kunit *test)
+{
+	struct fake *fake = test->priv;
+	struct cm_device *dev = fake->b.dev;
+	struct fake_packet *req;
+	unsigned int unseen;
+	int err;
+
+	dev->ports[0].roce = true;
+	send_req(fake);
+	req = fake_take(fake, CM_REQ);
+	KUNIT_EXPECT_EQ(test, offer_silently(fake, req, 1, 1100), 1024);
+	KUNIT_EXPECT_EQ(test, offer_silently(fake, req, 2, 20), 16);
+	KUNIT_EXPECT_EQ(test, dev->ports[0].drops[CM_DROP_OVERLOAD], 76 + 4);
+
+	/* A flush of the lookups would wait for the silent ones. */
+	fake_hand_over(req);
+	err = read_poll_timeout(READ_ONCE, unseen, unseen, USEC_PER_MSEC, 10 * USEC_PER_SEC,
+				false, fake->b.unseen);
+	KUNIT_EXPECT_EQ(test, err, 0);
+
+	complete_all(&fake->give_up);
+	flush_workqueue(dev->lookup_queue);
+	flush_work(&dev->worker);
+	expect_event(&fake->b, IB_CM_REQ_RECEIVED);
+	KUNIT_EXPECT_EQ(test, dev->ports[0].drops[CM_DROP_UNROUTABLE], 1024 + 16);
+	KUNIT_EXPECT_TRUE(test, list_empty(&dev->lines));
 }
 
 static void answer_in_the_inbox_beats_the_timer(struct kunit *test)
@@ -313,6 +362,7 @@ static struct kunit_case cm_strain_cases[] = {
 	KUNIT_CASE(flood_from_one_sender_leaves_room_for_others),
 	KUNIT_CASE(peers_cannot_add_to_a_port_that_is_backed_up),
 	KUNIT_CASE(silent_neighbour_holds_nobody_up),
+	KUNIT_CASE(silent_senders_leave_lookups_for_others),
 	KUNIT_CASE(answer_in_the_inbox_beats_the_timer),
 	KUNIT_CASE(ids_survive_their_device),
 	KUNIT_CASE(loss_duplication_and_reordering),
