@@ -91,6 +91,7 @@ struct linof_adapter {
 	bool live;
 	bool failed;
 	bool recovering;
+	bool left_behind;	/* a subscriber could not take the restarted card */
 };
 
 static inline struct linof_adapter *to_linof_adapter(struct ib_device *ibdev)

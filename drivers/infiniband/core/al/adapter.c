@@ -211,6 +211,11 @@ int linof_adapter_register(struct linof_adapter *adapter, const char *name,
 
 	for (u32 num = 1; !err && num <= ibdev->phys_port_cnt; num++)
 		err = trap_open(adapter_port(adapter, num));
+	if (!err && recovery_starts_over(adapter)) {
+		dev_err(ibdev->dev.parent, "a protocol could not take the card back; starting it again\n");
+		linof_adapter_unregister(adapter);
+		return -EAGAIN;
+	}
 	if (!err) {
 		WRITE_ONCE(adapter->recovering, false);
 		return 0;

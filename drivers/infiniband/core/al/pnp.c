@@ -239,9 +239,11 @@ int linof_pnp_attach(struct linof_subscriber *subscriber,
 	void *data = pnp ? pnp->ops->add(device) : ERR_PTR(-ENOMEM);
 
 	if (IS_ERR(data)) {
-		if (PTR_ERR(data) != -EOPNOTSUPP)
+		if (PTR_ERR(data) != -EOPNOTSUPP) {
 			ibdev_err(device, "%s cannot use this device: %pe\n",
 				  subscriber->client.name, data);
+			recovery_attach_failed(device);
+		}
 		if (pnp)
 			pnp_free(pnp);
 		return PTR_ERR(data);

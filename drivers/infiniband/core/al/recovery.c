@@ -10,6 +10,8 @@
 #define SHORTEST_PAUSE		HZ
 #define LONGEST_PAUSE		(16 * HZ)
 #define MOST_FAILED_STARTS	10
+/* After this many, a card that lacks a subscriber is better than none. */
+#define MOST_STARTS_OVER	3
 
 /* The pause after a life of @uptime, which is 0 if the start failed. All in jiffies. */
 unsigned long recovery_pause(unsigned long last, unsigned long uptime)
@@ -108,6 +110,22 @@ bool linof_adapter_is_recovering(struct ib_device *device)
 	return is_adapter(device) && READ_ONCE(to_linof_adapter(device)->recovering);
 }
 EXPORT_SYMBOL_GPL(linof_adapter_is_recovering);
+
+void recovery_attach_failed(struct ib_device *device)
+{
+	if (linof_adapter_is_recovering(device))
+		WRITE_ONCE(to_linof_adapter(device)->left_behind, true);
+}
+
+/*
+ * Whether the start under way should fail for a subscriber's sake. ib_core offers
+ * a device to each client once, so only another registration gives it another try.
+ */
+bool recovery_starts_over(struct linof_adapter *adapter)
+{
+	return READ_ONCE(adapter->left_behind) &&
+	       adapter->recovery->failed_starts < MOST_STARTS_OVER;
+}
 
 void linof_recovery_init(struct linof_recovery *recovery, const struct linof_recovery_ops *ops,
 			 struct device *card)

@@ -11,6 +11,7 @@ struct fake_card {
 	struct linof_adapter adapter;
 	int start_error;
 	bool stays_stopped;
+	unsigned int failing_attaches;
 	unsigned int starts, stops, stops_for_recovery;
 };
 
@@ -32,6 +33,16 @@ static struct linof_adapter *fake_start(struct linof_recovery *recovery, const c
 	adapter->recovery = recovery;
 	adapter->ibdev.ops.process_mad = sma_process_mad;
 	strscpy(adapter->ibdev.name, name ?: "usual");
+
+	/* Stands in for linof_adapter_register(). */
+	adapter->recovering = recovery->wanted;
+	if (card->failing_attaches) {
+		card->failing_attaches--;
+		recovery_attach_failed(&adapter->ibdev);
+	}
+	if (recovery_starts_over(adapter))
+		return ERR_PTR(-EAGAIN);
+	adapter->recovering = false;
 	return adapter;
 }
 
@@ -115,6 +126,22 @@ static void ten_failed_starts_end_it(struct kunit *test)
 	KUNIT_EXPECT_EQ(test, card->stops, 1);
 }
 
+static void a_subscriber_gets_three_more_tries(struct kunit *test)
+{
+	struct fake_card *card = test->priv;
+
+	card->failing_attaches = 1;
+	linof_adapter_failed(&card->adapter);
+	run_out(card);
+	KUNIT_EXPECT_EQ(test, card->starts, 1 + 2);
+
+	card->failing_attaches = 100;
+	linof_adapter_failed(&card->adapter);
+	run_out(card);
+	KUNIT_EXPECT_EQ(test, card->starts, 1 + 2 + 4);
+	KUNIT_EXPECT_NOT_NULL(test, card->recovery.adapter);
+}
+
 static void nothing_runs_after_a_stop(struct kunit *test)
 {
 	struct fake_card *card = test->priv;
@@ -141,6 +168,7 @@ static struct kunit_case recovery_cases[] = {
 	KUNIT_CASE(a_failed_card_returns_under_its_name),
 	KUNIT_CASE(a_driver_may_keep_it_stopped),
 	KUNIT_CASE(ten_failed_starts_end_it),
+	KUNIT_CASE(a_subscriber_gets_three_more_tries),
 	KUNIT_CASE(nothing_runs_after_a_stop),
 	KUNIT_CASE(pauses_grow_until_the_card_stays_up),
 	{}
