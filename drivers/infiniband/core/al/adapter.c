@@ -80,6 +80,13 @@ static void adapter_dispatch(struct linof_adapter *adapter, u32 port_num,
 	ib_dispatch_event(&event);
 }
 
+static void adapter_keep_event(struct linof_adapter_port *port, enum ib_event_type event)
+{
+	if (event == IB_EVENT_PORT_ERR)
+		port->early_events &= ~BIT(IB_EVENT_PORT_ACTIVE);
+	port->early_events |= BIT(event);
+}
+
 void linof_adapter_port_event(struct linof_adapter *adapter, u32 port_num,
 			      enum ib_event_type event)
 {
@@ -93,7 +100,7 @@ void linof_adapter_port_event(struct linof_adapter *adapter, u32 port_num,
 		if (adapter->live)
 			adapter_dispatch(adapter, port_num, event);
 		else
-			port->early_events |= BIT(event);
+			adapter_keep_event(port, event);
 	}
 	spin_unlock_irqrestore(&adapter->event_lock, flags);
 }
@@ -168,6 +175,8 @@ static int adapter_create_ports(struct linof_adapter *adapter)
 /*
  * The subnet manager can configure a port as soon as ib_core has made QP0,
  * which is before registration returns. Those events are delivered now.
+ * "Active" comes last: after any "down" that it ended, and after the events
+ * that make ib_core read the P_Keys and GIDs, which users then look up.
  */
 static void adapter_go_live(struct linof_adapter *adapter)
 {
@@ -175,10 +184,15 @@ static void adapter_go_live(struct linof_adapter *adapter)
 
 	spin_lock_irq(&adapter->event_lock);
 	adapter->live = true;
-	for (u32 num = 1; num <= adapter->ibdev.phys_port_cnt; num++)
-		for_each_set_bit(event, &adapter_port(adapter, num)->early_events,
-				 BITS_PER_LONG)
+	for (u32 num = 1; num <= adapter->ibdev.phys_port_cnt; num++) {
+		unsigned long events = adapter_port(adapter, num)->early_events;
+		bool active = __test_and_clear_bit(IB_EVENT_PORT_ACTIVE, &events);
+
+		for_each_set_bit(event, &events, BITS_PER_LONG)
 			adapter_dispatch(adapter, num, event);
+		if (active)
+			adapter_dispatch(adapter, num, IB_EVENT_PORT_ACTIVE);
+	}
 	if (adapter->failed)
 		adapter_dispatch_failure(adapter);
 	spin_unlock_irq(&adapter->event_lock);
