@@ -9,6 +9,10 @@
 
 #include "ipoib.h"
 
+/* Between attempts to take a restarted card back. */
+#define IPOIB_FIRST_PAUSE	(HZ / 4UL)
+#define IPOIB_LONGEST_PAUSE	(16UL * HZ)
+
 void ipoib_family_init(struct ipoib_link *link, struct ipoib_link *parent)
 {
 	link->family.parent = parent;
@@ -47,23 +51,46 @@ void ipoib_family_leave(struct ipoib_link *link)
 	list_del(&link->family.entry);
 }
 
-/* What fails keeps its setup, and is tried again at the port's next change or restart. */
-static void attach_members(struct ipoib_link *parent, struct ib_device *device)
+/*
+ * Gives the members their restarted card back. What fails keeps its setup.
+ * Returns the time after which the parent's worker must call this again.
+ */
+unsigned long ipoib_family_attach(struct ipoib_link *parent)
 {
+	struct ipoib_family *family = &parent->family;
 	struct ipoib_link *link;
-	int err = 0;
+	int err;
 
-	rtnl_lock();
+	ASSERT_RTNL();
+	if (!family->returned)
+		return IPOIB_NEVER;
 	ipoib_for_each_member(link, parent) {
-		err = link->device ? 0 : ipoib_link_attach(link, device);
+		if (link->device)
+			continue;
+		err = ipoib_link_attach(link, family->returned);
 		if (err) {
-			netdev_warn(link->dev, "cannot go on after the card's restart (%pe); trying again when the port changes\n",
-				    ERR_PTR(err));
-			break;
+			if (!family->pause)
+				netdev_warn(link->dev, "cannot go on after the card's restart (%pe); still trying\n",
+					    ERR_PTR(err));
+			family->pause = clamp(2 * family->pause, IPOIB_FIRST_PAUSE,
+					      IPOIB_LONGEST_PAUSE);
+			return family->pause;
 		}
+		ipoib_link_raise(link, IPOIB_EVENT_LINK);
 	}
+	family->returned = NULL;
+	return IPOIB_NEVER;
+}
+
+/* The first try is made here, so that the card's other users find the interfaces ready. */
+static void card_returned(struct ipoib_link *parent, struct ib_device *device)
+{
+	rtnl_lock();
+	parent->family.returned = device;
+	parent->family.pause = 0;
+	ipoib_family_attach(parent);
 	rtnl_unlock();
-	parent->family.detached = err;
+	parent->family.detached = false;
 }
 
 void ipoib_family_port_changed(struct ipoib_link *parent, const struct linof_port_state *port,
@@ -75,7 +102,7 @@ void ipoib_family_port_changed(struct ipoib_link *parent, const struct linof_por
 	parent->report = *port;
 	spin_unlock(&parent->report_lock);
 	if (parent->family.detached)
-		attach_members(parent, port->device);
+		card_returned(parent, port->device);
 
 	guard(mutex)(&parent->family.mutex);
 	ipoib_for_each_member(link, parent)
@@ -102,6 +129,7 @@ void ipoib_family_detach(struct ipoib_link *parent)
 	struct ipoib_link *link;
 
 	rtnl_lock();
+	parent->family.returned = NULL;
 	ipoib_for_each_member(link, parent)
 		if (link->device)
 			ipoib_link_detach(link);
@@ -116,6 +144,7 @@ void ipoib_family_destroy(struct ipoib_link *parent)
 	LIST_HEAD(children);
 
 	rtnl_lock();
+	parent->family.returned = NULL;
 	ipoib_for_each_member(link, parent)
 		if (link != parent)
 			unregister_netdevice_queue(link->dev, &children);

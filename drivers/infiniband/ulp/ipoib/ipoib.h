@@ -226,7 +226,9 @@ struct ipoib_ring_sizes {
 struct ipoib_family {
 	struct ipoib_link *parent;	/* the parent's is itself */
 	bool by_sysfs;			/* create_child made it */
-	bool detached;			/* the parent's: some member has no adapter */
+	bool detached;			/* the parent's: the card has not come back yet */
+	struct ib_device *returned;	/* the parent's, under RTNL: a member has yet to take it */
+	unsigned long pause;		/* after the latest failure to do so */
 	u16 rank;			/* among the children that share its P_Key */
 	struct list_head entry;
 	struct mutex mutex;		/* the parent's guards @members */
@@ -382,6 +384,7 @@ void ipoib_family_join(struct ipoib_link *link);
 void ipoib_family_leave(struct ipoib_link *link);
 void ipoib_family_port_changed(struct ipoib_link *parent, const struct linof_port_state *port,
 			       unsigned int changes);
+unsigned long ipoib_family_attach(struct ipoib_link *parent);
 void ipoib_family_detach(struct ipoib_link *parent);
 void ipoib_family_destroy(struct ipoib_link *parent);
 struct net_device *ipoib_family_find(struct ipoib_link *parent, u16 pkey, const union ib_gid *gid,

@@ -329,7 +329,9 @@ static void link_work(struct work_struct *work)
 	flags = memalloc_noio_save();
 	if (test_and_clear_bit(IPOIB_EVENT_LINK, &link->events)) {
 		rtnl_lock();
-		delay = reconcile(link);
+		if (!ipoib_is_child(link))
+			delay = ipoib_family_attach(link);
+		delay = min(delay, reconcile(link));
 		rtnl_unlock();
 		if (delay != IPOIB_NEVER)
 			set_bit(IPOIB_EVENT_LINK, &link->events);
