@@ -157,6 +157,7 @@ def flooded_sdp_listener(lab, backlog, sources, half_open):
             flood.start().wait()
             lab.wait_for("each request to be taken or turned away", lambda: sum(
                 map(sdp_counters(a).get, ("passive_opens", "listen_overflows"))) == len(sources))
+        lab.wait_for("the ousted ones to go", lambda: connections(a)[1] <= half_open)
         assert connections(a)[1] == half_open
         yield a
     a.until("rmmod ib_sdp")
@@ -172,10 +173,12 @@ def test_half_open_sdp_handshakes_leave_room_for_another_address(lab, kernel):
 
 @MIXED
 @pytest.mark.slow
-def test_half_open_sdp_handshakes_from_forged_addresses_expire(lab):
+def test_half_open_sdp_handshakes_from_forged_addresses_make_way_and_expire(lab):
     sources = [STRANGER] * 300 + [f"192.0.2.{host}" for host in range(100, 200)]
     with flooded_sdp_listener(lab, 4096, sources, 256 + 64) as a:
+        ousted = sdp_counters(a)["ousted_handshakes"]
         assert a.out(SDP_CLIENT + a.ip) == "welcome"
+        assert sdp_counters(a)["ousted_handshakes"] > ousted, "it did not wait for one to expire"
         lab.wait_for("the others to expire", lambda: connections(a)[1] == 0)
 
 

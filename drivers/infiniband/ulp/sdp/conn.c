@@ -245,6 +245,10 @@ void sdp_conn_event(struct sdp_link *link, enum sdp_event event)
 	case SDP_EV_STALE:
 		sdp_handshake_step(link, event);
 		break;
+	case SDP_EV_OUSTED:
+		/* Even if the RTU has come meanwhile, since the place is taken. */
+		sdp_conn_end(ssk, ECONNRESET);
+		break;
 	case SDP_EV_RTU:
 		link->open = true;
 		sdp_listen_admit(ssk);

@@ -309,6 +309,8 @@ static void take_apart(struct work_struct *work)
 	if (link->abort_cqe)
 		await_abort(link);
 	destroy_queues(link);
+	if (link->ousted)
+		atomic_dec(&link->dev->ousted);
 	if (link->cm_id)
 		hang_up(link);
 	sdp_link_put(link);

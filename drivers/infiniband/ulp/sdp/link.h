@@ -30,6 +30,7 @@ struct sdp_device {
 	struct list_head links;		/* under device.c's spinlock, as is @leaving */
 	bool leaving;
 	atomic_t next_vector;
+	atomic_t ousted;		/* such links that still have their buffers */
 	bool active[];			/* by port number */
 };
 
@@ -48,6 +49,7 @@ enum sdp_event {
 	SDP_EV_PATH,
 	SDP_EV_REP,
 	SDP_EV_STALE,		/* a REJ, since the peer knows our queue pair from an earlier life */
+	SDP_EV_OUSTED,		/* the listener has given its place to another caller */
 	SDP_EV_RTU,
 	SDP_EV_GROW,		/* SO_RCVBUF allows more receive buffers */
 	SDP_EV_PORT_DOWN,
@@ -96,6 +98,7 @@ struct sdp_link {
 	struct list_head node;
 	bool open;			/* the peer's queue pair is ready too */
 	bool closed;			/* parted from the socket; only @closer acts on it now */
+	bool ousted;			/* set under the listener's backlog_lock */
 	wait_queue_head_t wait;
 
 	/* Callbacks store what they bring, then set a bit of @events. */

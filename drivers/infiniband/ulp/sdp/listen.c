@@ -6,6 +6,10 @@
 #define MAX_HALF_OPEN	256
 /* Hosts that may begin one although other hosts' have reached that limit, or fill the backlog. */
 #define MAX_LATECOMERS	64
+/* Ousted connections, on one device, whose memory is not free yet. */
+#define MAX_OUSTED	16
+/* An RTU that is this late is taken for the sign of a flood. */
+#define PATIENCE	(2 * HZ)
 
 static void set_accepting(struct sdp_sock *listener, bool accepting)
 {
@@ -78,8 +82,37 @@ void sdp_listen_stop(struct sdp_sock *listener)
 		sdp_port_release(listener);
 }
 
+/*
+ * A request can claim any address, LID and GID, so no share keeps a forger within bounds.
+ * A crowd of honest callers is only delayed: ousting begins once an RTU is overdue. It
+ * then spares nobody while the pressure lasts, or the flood would win each place that ages.
+ */
+static bool oust_oldest(struct sdp_sock *listener)
+{
+	struct sdp_sock *child;
+
+	list_for_each_entry(child, &listener->half_open, sibling) {
+		/* A connection leaves this list before its link is closed. */
+		struct sdp_link *link = READ_ONCE(child->link);
+
+		if (!link || link->ousted)
+			continue;
+		if (jiffies - child->enqueued_at < PATIENCE &&
+		    jiffies - listener->ousted_at >= PATIENCE)
+			return false;
+		if (!atomic_add_unless(&link->dev->ousted, 1, MAX_OUSTED))
+			return false;
+		link->ousted = true;
+		listener->ousted_at = jiffies;
+		sdp_count(listener, SDP_OUSTED_HANDSHAKES, 1);
+		sdp_link_note(link, SDP_EV_OUSTED);
+		return true;
+	}
+	return false;
+}
+
 /* A host that never finishes its handshakes must not keep the others out. */
-static bool has_room_for(struct sdp_sock *listener, const struct in6_addr *peer)
+static bool find_room_for(struct sdp_sock *listener, const struct in6_addr *peer)
 {
 	u32 limit = READ_ONCE(listener->sk.sk_max_ack_backlog);
 	u32 all = listener->sk.sk_ack_backlog, half_open = 0;
@@ -93,8 +126,11 @@ static bool has_room_for(struct sdp_sock *listener, const struct in6_addr *peer)
 	}
 	if (all <= limit && half_open < MAX_HALF_OPEN)
 		return true;
-	return !has_one && all - half_open <= limit && all <= limit + MAX_LATECOMERS &&
-	       half_open < MAX_HALF_OPEN + MAX_LATECOMERS;
+	if (has_one || all - half_open > limit)
+		return false;
+	if (all <= limit + MAX_LATECOMERS && half_open < MAX_HALF_OPEN + MAX_LATECOMERS)
+		return true;
+	return oust_oldest(listener);
 }
 
 /* Returns a closed socket with the listener's options, or NULL if there is no room for one. */
@@ -104,7 +140,7 @@ struct sdp_sock *sdp_listen_spawn(struct sdp_sock *listener, const struct in6_ad
 	bool room;
 
 	spin_lock_bh(&listener->backlog_lock);
-	room = has_room_for(listener, peer);
+	room = find_room_for(listener, peer);
 	spin_unlock_bh(&listener->backlog_lock);
 	if (!room) {
 		sdp_count(listener, SDP_LISTEN_OVERFLOWS, 1);
@@ -139,6 +175,7 @@ bool sdp_listen_enqueue(struct sdp_sock *listener, struct sdp_sock *child)
 		sock_hold(&child->sk);
 		sock_hold(&listener->sk);
 		child->listener = listener;
+		child->enqueued_at = jiffies;
 		list_add_tail(&child->sibling, &listener->half_open);
 		sk_acceptq_added(&listener->sk);
 	}

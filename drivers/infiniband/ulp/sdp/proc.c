@@ -10,6 +10,7 @@ static const char *const counter_names[SDP_COUNTERS] = {
 	[SDP_ACTIVE_OPENS]	= "active_opens",
 	[SDP_PASSIVE_OPENS]	= "passive_opens",
 	[SDP_LISTEN_OVERFLOWS]	= "listen_overflows",
+	[SDP_OUSTED_HANDSHAKES]	= "ousted_handshakes",
 	[SDP_REFUSED_REQUESTS]	= "refused_requests",
 	[SDP_STALE_REJECTS]	= "stale_rejects",
 	[SDP_RX_BYTES]		= "rx_bytes",

@@ -76,6 +76,7 @@ enum sdp_counter {
 	SDP_ACTIVE_OPENS,
 	SDP_PASSIVE_OPENS,
 	SDP_LISTEN_OVERFLOWS,
+	SDP_OUSTED_HANDSHAKES,
 	SDP_REFUSED_REQUESTS,
 	SDP_STALE_REJECTS,
 	SDP_RX_BYTES,
@@ -160,11 +161,13 @@ struct sdp_sock {
 		struct sdp_rx rx;
 		struct sdp_tx tx;
 
-		spinlock_t backlog_lock;	/* for these four and sk_ack_backlog */
+		spinlock_t backlog_lock;	/* for these six and sk_ack_backlog */
 		bool accepting;
+		unsigned long ousted_at;	/* when a half-open connection last made way */
 		struct list_head half_open;	/* counted in sk_ack_backlog too */
 		struct list_head backlog;
 		struct list_head sibling;	/* in one of those, under the listener's lock */
+		unsigned long enqueued_at;	/* likewise */
 		struct sdp_sock *listener;	/* held while this socket is half open */
 	);
 };
