@@ -29,6 +29,14 @@ def key(name: str) -> tuple[int, int]:
     return LEVELS[name.partition("_")[0]], getattr(socket, name)
 
 
+def get(t: Trial, sock: Socket, name: str) -> object:
+    value = sock.getsockopt(*key(name))
+    if t.sdp and name == "SO_PROTOCOL":
+        # The one that must differ, or BPF's helpers would take the socket for TCP's.
+        return IPPROTO_TCP if value == 0 else f"{value}, where SDP's is 0"
+    return value
+
+
 def set_all(t: Trial, sock: Socket) -> None:
     for name, values in options_of(t).items():
         outcome(sock.setsockopt, *key(name), values[0])
@@ -39,7 +47,7 @@ def set_all(t: Trial, sock: Socket) -> None:
 
 def get_all(t: Trial, whose: str, sock: Socket) -> None:
     for name in options_of(t):
-        t.do(f"{whose} {name}", sock.getsockopt, *key(name))
+        t.do(f"{whose} {name}", get, t, sock, name)
     for name in "SO_LINGER", "SO_RCVTIMEO", "SO_SNDTIMEO":
         t.do(f"{whose} {name}", sock.getsockopt, *key(name), 16)
 
@@ -50,10 +58,10 @@ def option_values(t: Trial) -> None:
     sock = t.socket()
     for name, values in options_of(t).items():
         if name not in TUNED_BY_THE_KERNEL:
-            t.do(f"default {name}", sock.getsockopt, *key(name))
+            t.do(f"default {name}", get, t, sock, name)
         for value in values:
             t.do(f"set {name} to {value}", lambda: (outcome(sock.setsockopt, *key(name), value),
-                                                    outcome(sock.getsockopt, *key(name))))
+                                                    outcome(get, t, sock, name)))
 
 
 @scenario

@@ -355,7 +355,7 @@ int sdp_create(struct net *net, struct socket *sock, int family, int protocol, i
 	sock->state = SS_UNCONNECTED;
 	set_bit(SOCK_CUSTOM_SOCKOPT, &sock->flags);
 	sock_init_data(sock, sk);
-	sk->sk_protocol = IPPROTO_TCP;
+	/* sk_protocol stays 0: BPF's helpers take any socket with IPPROTO_TCP for a tcp_sock. */
 	sk->sk_destruct = sdp_destruct;
 	sk->sk_write_space = sdp_write_space;
 	sdp_sk(sk)->ipv6 = family == AF_INET6_SDP;
