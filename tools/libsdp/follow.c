@@ -90,16 +90,23 @@ EXPORTED int setsockopt(int fd, int level, int name, const void *value, socklen_
 	return 0;
 }
 
-/* The program asked for a socket of IPv4 or IPv6, and may check that it has one. */
+/* The program asked for a TCP socket of IPv4 or IPv6, and may check that it has one. */
 EXPORTED int getsockopt(int fd, int level, int name, void *value, socklen_t *length)
 {
-	int *family = value;
+	int *answer = value;
+	int family;
 
 	if (libc()->getsockopt(fd, level, name, value, length))
 		return -1;
-	if (level == SOL_SOCKET && name == SO_DOMAIN && *length == sizeof(*family) &&
-	    (*family == AF_INET_SDP || *family == AF_INET6_SDP) &&
-	    int_option(fd, SOL_SOCKET, SO_PROTOCOL) == IPPROTO_TCP)
-		*family = *family == AF_INET_SDP ? AF_INET : AF_INET6;
+	if (level != SOL_SOCKET || (name != SO_DOMAIN && name != SO_PROTOCOL) ||
+	    *length != sizeof(*answer))
+		return 0;
+	family = int_option(fd, SOL_SOCKET, SO_DOMAIN);
+	if (family != AF_INET_SDP && family != AF_INET6_SDP)
+		return 0;
+	if (name == SO_PROTOCOL)
+		*answer = IPPROTO_TCP;
+	else
+		*answer = family == AF_INET_SDP ? AF_INET : AF_INET6;
 	return 0;
 }
