@@ -62,6 +62,15 @@ static void cm_lookup_run(struct cm_device *dev, struct cm_lookup *lookup)
 	}
 }
 
+/*
+ * Whether a line may be waiting for a turn, which a flood's line would never
+ * give up. Each NUMA node runs only its part of CM_PARALLEL_LOOKUPS.
+ */
+static bool cm_lines_compete(struct cm_device *dev)
+{
+	return !dev->removed && list_count_nodes(&dev->lines) > WQ_DFL_MIN_ACTIVE;
+}
+
 static void cm_line_serve(struct work_struct *work)
 {
 	struct cm_line *line = container_of(work, struct cm_line, work);
@@ -70,7 +79,11 @@ static void cm_line_serve(struct work_struct *work)
 	spin_lock_irq(&dev->lock);
 	while (line->length) {
 		cm_lookup_run(dev, list_first_entry(&line->lookups, struct cm_lookup, node));
-		line->length--;
+		if (--line->length && cm_lines_compete(dev)) {
+			queue_work(dev->lookup_queue, &line->work);
+			spin_unlock_irq(&dev->lock);
+			return;
+		}
 	}
 	list_del(&line->node);
 	spin_unlock_irq(&dev->lock);

@@ -227,6 +227,36 @@ static void silent_senders_leave_lookups_for_others(struct kunit *test)
 	KUNIT_EXPECT_TRUE(test, list_empty(&dev->lines));
 }
 
+static void silent_senders_take_turns_with_others(struct kunit *test)
+{
+	struct fake *fake = test->priv;
+	struct cm_device *dev = fake->b.dev;
+	struct fake_packet *req;
+	unsigned int unseen;
+	int err;
+
+	dev->ports[0].roce = true;
+	send_req(fake);
+	req = fake_take(fake, CM_REQ);
+	for (int guid = 1; guid <= CM_PARALLEL_LOOKUPS; guid++)
+		offer_silently(fake, req, guid, 4);
+	fake_hand_over(req);
+	flush_work(&dev->worker);
+
+	/* One search each ends, and no silent line is empty yet. */
+	for (int i = 0; i < CM_PARALLEL_LOOKUPS; i++)
+		complete(&fake->give_up);
+	err = read_poll_timeout(READ_ONCE, unseen, unseen, USEC_PER_MSEC, 10 * USEC_PER_SEC,
+				false, fake->b.unseen);
+	KUNIT_EXPECT_EQ(test, err, 0);
+
+	complete_all(&fake->give_up);
+	drain_workqueue(dev->lookup_queue);
+	flush_work(&dev->worker);
+	expect_event(&fake->b, IB_CM_REQ_RECEIVED);
+	KUNIT_EXPECT_TRUE(test, list_empty(&dev->lines));
+}
+
 static void answer_in_the_inbox_beats_the_timer(struct kunit *test)
 {
 	struct fake *fake = test->priv;
@@ -363,6 +393,7 @@ static struct kunit_case cm_strain_cases[] = {
 	KUNIT_CASE(peers_cannot_add_to_a_port_that_is_backed_up),
 	KUNIT_CASE(silent_neighbour_holds_nobody_up),
 	KUNIT_CASE(silent_senders_leave_lookups_for_others),
+	KUNIT_CASE(silent_senders_take_turns_with_others),
 	KUNIT_CASE(answer_in_the_inbox_beats_the_timer),
 	KUNIT_CASE(ids_survive_their_device),
 	KUNIT_CASE(loss_duplication_and_reordering),
