@@ -125,6 +125,12 @@ void linof_adapter_failed(struct linof_adapter *adapter);
  */
 bool linof_adapter_is_recovering(struct ib_device *device);
 
+/*
+ * For a client's add(), on any device, that keeps only part of it. A restart
+ * that is under way is then repeated, up to three times.
+ */
+void linof_adapter_attach_failed(struct ib_device *device);
+
 /* The virtual lane for a packet whose headers the host builds. Any context. */
 u8 linof_adapter_sl_to_vl(struct linof_adapter *adapter, u32 port_num, u8 sl);
 

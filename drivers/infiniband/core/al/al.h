@@ -61,7 +61,6 @@ void parking_card_leaves(const struct device *card);
 
 /* Any context. */
 void recovery_request(struct linof_recovery *recovery);
-void recovery_attach_failed(struct ib_device *device);
 bool recovery_starts_over(struct linof_adapter *adapter);
 unsigned long recovery_pause(unsigned long last, unsigned long uptime);
 

@@ -242,7 +242,7 @@ int linof_pnp_attach(struct linof_subscriber *subscriber,
 		if (PTR_ERR(data) != -EOPNOTSUPP) {
 			ibdev_err(device, "%s cannot use this device: %pe\n",
 				  subscriber->client.name, data);
-			recovery_attach_failed(device);
+			linof_adapter_attach_failed(device);
 		}
 		if (pnp)
 			pnp_free(pnp);

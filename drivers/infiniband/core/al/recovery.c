@@ -111,11 +111,12 @@ bool linof_adapter_is_recovering(struct ib_device *device)
 }
 EXPORT_SYMBOL_GPL(linof_adapter_is_recovering);
 
-void recovery_attach_failed(struct ib_device *device)
+void linof_adapter_attach_failed(struct ib_device *device)
 {
 	if (linof_adapter_is_recovering(device))
 		WRITE_ONCE(to_linof_adapter(device)->left_behind, true);
 }
+EXPORT_SYMBOL_GPL(linof_adapter_attach_failed);
 
 /*
  * Whether the start under way should fail for a subscriber's sake. ib_core offers

@@ -38,7 +38,7 @@ static struct linof_adapter *fake_start(struct linof_recovery *recovery, const c
 	adapter->recovering = recovery->wanted;
 	if (card->failing_attaches) {
 		card->failing_attaches--;
-		recovery_attach_failed(&adapter->ibdev);
+		linof_adapter_attach_failed(&adapter->ibdev);
 	}
 	if (recovery_starts_over(adapter))
 		return ERR_PTR(-EAGAIN);

@@ -3,6 +3,7 @@
 #include <linof/rnic.h>
 #include <linux/etherdevice.h>
 #include <linux/if_arp.h>
+#include <linux/rtnetlink.h>
 #include <rdma/iw_cm.h>
 
 /* A GUID is these two bytes and a MAC address, so it differs from siw's and rxe's. */
@@ -112,6 +113,25 @@ static const char *unfit(const struct net_device *netdev)
 	return NULL;
 }
 
+/* Until ib_core has the device, rnic_notify() cannot act on a move to another namespace. */
+static int rnic_publish(struct linof_rnic *rnic, const char *name)
+{
+	struct ib_device *ibdev = &rnic->ibdev;
+	int err;
+
+	get_device(&ibdev->dev);
+	err = ib_register_device(ibdev, name, NULL);
+	if (!err && ib_device_try_get(ibdev)) {
+		rtnl_lock();
+		if (unfit(rnic->netdev))
+			ib_unregister_device_queued(ibdev);
+		rtnl_unlock();
+		ib_device_put(ibdev);
+	}
+	put_device(&ibdev->dev);
+	return err;
+}
+
 int linof_rnic_register(struct linof_rnic *rnic, const char *name, struct net_device *netdev)
 {
 	struct ib_device *ibdev = &rnic->ibdev;
@@ -143,7 +163,7 @@ int linof_rnic_register(struct linof_rnic *rnic, const char *name, struct net_de
 		return err;
 	}
 	dev_hold(netdev);
-	return ib_register_device(ibdev, name, NULL);
+	return rnic_publish(rnic, name);
 }
 EXPORT_SYMBOL_GPL(linof_rnic_register);
 

@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 /* The memory of a work queue or a completion queue, the kernel's or a process's. */
+#include <linux/cc_platform.h>
 #include <linux/vmalloc.h>
 
 #include "common.h"
@@ -54,6 +55,9 @@ static int buffer_from_pages(struct linof_mlx *card, struct linof_mlx_buffer *bu
 	struct device *device = &card->pdev->dev;
 	u32 count = PFN_UP(buffer->size);
 
+	/* vmap() would read shared pages as encrypted ones. */
+	if (cc_platform_has(CC_ATTR_GUEST_MEM_ENCRYPT))
+		return -ENOMEM;
 	buffer->pages = kvcalloc(count, sizeof(*buffer->pages), GFP_KERNEL);
 	buffer->page_dmas = kvcalloc(count, sizeof(*buffer->page_dmas), GFP_KERNEL);
 	if (!buffer->pages || !buffer->page_dmas)

@@ -274,8 +274,9 @@ static void *add_adapter(struct ib_device *device)
 		err = open_port(adapter->ports[i], device);
 		/* Disks that have waited for the card are worth more than the port's files. */
 		if (err && parked) {
-			ibdev_warn(device, "SRP keeps the targets of port %u, but can add none (%pe) until the driver is bound again\n",
+			ibdev_warn(device, "SRP keeps the targets of port %u, but can add none (%pe) until the card starts again\n",
 				   adapter->ports[i]->num, ERR_PTR(err));
+			linof_adapter_attach_failed(device);
 			err = 0;
 		}
 	}

@@ -107,6 +107,8 @@ static bool is_resize_mark(u8 kind)
 static void release_slots(struct mlx4_cq *cq, u32 consumed)
 {
 	WRITE_ONCE(cq->base.consumed, consumed);
+	/* Our reads of the slots must end too. dma_mb() would cost x86 a fence. */
+	dma_rmb();
 	dma_wmb();
 	WRITE_ONCE(cq->record.kernel.cpu[0], cpu_to_be32(consumed & LINOF_MLX_NUMBER_BITS));
 }

@@ -40,6 +40,8 @@ static bool is_written(const struct mthca_cqe *cqe)
 
 static void hand_back(struct mthca_cqe *cqe)
 {
+	/* Our reads of the entry must end first. dma_mb() would cost x86 a fence. */
+	dma_rmb();
 	WRITE_ONCE(cqe->owner, MTHCA_CQE_CARD_OWNS);
 }
 
