@@ -101,7 +101,8 @@ def as_text(outcomes: Sequence[Outcome], conditions: Mapping[str, object]) -> st
         "\n".join(f"{name.replace('_', ' ')}: {value}" for name, value in conditions.items()),
         *(_profile(outcome) for outcome in outcomes if profile(outcome.linof)),
         "Figures are the median ± half the range. Ratios are LinOF over the other.",
-        *map(_costs, tables.values()), "Card accesses per unit", _accesses(outcomes), _goals(outcomes),
+        *map(_costs, tables.values()),
+        "Card accesses per unit", _accesses(outcomes), _goals(outcomes),
         f"{sum(met)} of {len(met)} goals met. {NOT_SILICON}"])
 
 
