@@ -122,10 +122,14 @@ int sdp_bind(struct socket *sock, struct sockaddr *addr, int len)
 {
 	struct sdp_sock *ssk = sdp_sk(sock->sk);
 	struct sdp_endpoint at;
-	int err;
+	int ifindex, err;
 
 	lock_sock(&ssk->sk);
+	ifindex = ssk->sk.sk_bound_dev_if;
 	err = parse(ssk, addr, len, &at) ?: bind_to(ssk, &at);
+	/* A link-local address that was refused ties the socket to nothing. */
+	if (err)
+		WRITE_ONCE(ssk->sk.sk_bound_dev_if, ifindex);
 	release_sock(&ssk->sk);
 	return err;
 }
