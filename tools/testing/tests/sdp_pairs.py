@@ -2,6 +2,8 @@
 """Scenarios with ib_sdp at both ends, in one guest or in two."""
 import contextlib
 import ctypes
+import fcntl
+import mmap
 import os
 import random
 import resource
@@ -145,6 +147,9 @@ def ports():
         for address, seen in ("::1", "::1"), ("198.51.100.1", "::ffff:198.51.100.1"):
             client = connect(address, PORT)
             assert server.accept()[1][:2] == (seen, client.getsockname()[1])
+        # A bind that is refused ties the socket to no interface.
+        assert error_of(server.bind, ("fe80::1", 0, 0, socket.if_nametoindex("ib0")))
+        assert server.getsockopt(socket.SOL_SOCKET, socket.SO_BINDTOIFINDEX) == 0
 
 
 def namespaces():
@@ -325,6 +330,41 @@ def outlive_the_card():
         assert error_of(right.recv, 10) in ("ENETRESET", "ECONNRESET")
         until(lambda: not Stream().connect_ex(("127.0.0.1", port)))
         server.accept()
+
+
+SYS_USERFAULTFD, UFFDIO_API, UFFDIO_REGISTER = 323, 0xc018aa3f, 0xc020aa00
+
+
+def wait_for_pages():
+    """Four calls wait for pages that do not come until the card has gone: two copy, two pin."""
+    faults = ctypes.CDLL(None).syscall(SYS_USERFAULTFD, 0)
+    fcntl.ioctl(faults, UFFDIO_API, struct.pack("3Q", 0xaa, 0, 0))
+
+    def missing(size):
+        memory = mmap.mmap(-1, size, mmap.MAP_PRIVATE)
+        start = ctypes.addressof(ctypes.c_char.from_buffer(memory))
+        fcntl.ioctl(faults, UFFDIO_REGISTER, struct.pack("4Q", start, size, 1, 0))
+        return memory
+
+    pairs = [pair() for _ in range(4)]
+    with patient_writers():
+        writers = [Background(ends[0].send, missing(size))
+                   for ends, size in zip(pairs[:2], (4 * KIB, MIB))]
+        pairs[2][0].send(b"kept")
+        lender = Background(pairs[3][0].send, noise(MIB))
+        page, pages = missing(4 * KIB), missing(MIB)
+        # What came with the offer is in the queue, and would be copied.
+        assert len(pairs[3][1].recv(96)) == 96
+        readers = [Background(pairs[2][1].recv_into, page),
+                   Background(pairs[3][1].recv_into, pages)]
+        for _ in writers + readers:
+            os.read(faults, 32)
+        Path("/run/sdp-waiting").touch()
+        until(lambda: not Path("/run/sdp-waiting").exists())
+        os.close(faults)
+        assert {job.result() for job in writers + readers[1:]} <= {"ENETRESET", "ECONNRESET"}
+        assert readers[0].result() == 4 and page[:4] == b"kept"
+        assert lender.result() == 96
 
 
 if __name__ == "__main__":

@@ -227,6 +227,18 @@ def test_a_removed_card_ends_every_call_with_an_error(lab, kernel):
         waiting.wait()
 
 
+@MIXED
+@pytest.mark.slow
+def test_a_card_leaves_while_calls_wait_for_their_pages(lab):
+    a = lab["a"]
+    with start(a, "sdp_pairs", "wait_for_pages") as waiting:
+        a.until("test -e /run/sdp-waiting")
+        remove_card(a)
+        a.run("rm /run/sdp-waiting")
+        waiting.wait()
+    restore_card(lab, a)
+
+
 @PAIR
 @pytest.mark.slow
 @pytest.mark.parametrize("role", ["client", "server"])

@@ -252,7 +252,7 @@ bool sdp_sink_suits(const struct sdp_sock *ssk, const struct iov_iter *to);
 size_t sdp_sink_fetch(struct sdp_sock *ssk, struct iov_iter *to);
 void sdp_sink_fetch_some(struct sdp_sock *ssk);
 
-/* pin.c: memory that the card reads or writes while its owner's call waits. */
+/* pin.c */
 struct sdp_pin {
 	struct sdp_link *link;		/* held */
 	struct sg_table table;
@@ -262,7 +262,8 @@ struct sdp_pin {
 	u32 bytes;
 };
 
-int sdp_pin_user(struct sdp_pin *pin, struct sdp_link *link, const struct iov_iter *iter, u32 most);
+int sdp_fault_in(struct sdp_sock *ssk, const struct iov_iter *iter, size_t bytes);
+int sdp_pin_user(struct sdp_pin *pin, struct sdp_sock *ssk, const struct iov_iter *iter, u32 most);
 int sdp_pin_buf(struct sdp_pin *pin, struct sdp_link *link, struct sdp_buf *buf, u32 bytes);
 bool sdp_unpin(struct sdp_pin *pin);
 

@@ -1,9 +1,23 @@
 // SPDX-License-Identifier: GPL-2.0
-/* Memory that the card reads or writes while its owner's call waits. */
+/* Brings in a caller's memory, and pins what the card reads or writes while the call waits. */
 #include "link.h"
 
 #include <linux/mm.h>
 #include <linux/sched/signal.h>
+
+/* For a copy that met a missing page. Lets go of the socket lock, and returns 0 to try again. */
+int sdp_fault_in(struct sdp_sock *ssk, const struct iov_iter *iter, size_t bytes)
+{
+	size_t missing;
+
+	if (!user_backed_iter(iter) || fatal_signal_pending(current))
+		return -EFAULT;
+	release_sock(&ssk->sk);
+	missing = iov_iter_rw(iter) == WRITE ? fault_in_iov_iter_readable(iter, bytes) :
+					       fault_in_iov_iter_writeable(iter, bytes);
+	lock_sock(&ssk->sk);
+	return missing ? -EFAULT : 0;
+}
 
 static void uncharge(unsigned int pages)
 {
@@ -39,33 +53,39 @@ static void let_go(struct sdp_pin *pin, bool dirty)
 	kvfree(pin->pages);
 }
 
-/* Pins the start of @iter, up to @most bytes of its present segment, and leaves @iter alone. */
-int sdp_pin_user(struct sdp_pin *pin, struct sdp_link *link, const struct iov_iter *iter, u32 most)
+/*
+ * Pins the start of @iter, up to @most bytes of its present segment, and leaves @iter
+ * alone. It lets go of the socket lock, and fails if the connection ends meanwhile.
+ */
+int sdp_pin_user(struct sdp_pin *pin, struct sdp_sock *ssk, const struct iov_iter *iter, u32 most)
 {
+	int connection = ssk->sk.sk_disconnects;
 	struct iov_iter rest = *iter;
 	size_t offset;
 	ssize_t bytes;
 
 	*pin = (struct sdp_pin){
-		.link = link,
+		.link = ssk->link,
 		.direction = iov_iter_rw(iter) == WRITE ? DMA_TO_DEVICE : DMA_FROM_DEVICE,
 	};
+	release_sock(&ssk->sk);
 	bytes = iov_iter_extract_pages(&rest, &pin->pages, most, UINT_MAX, 0, &offset);
+	lock_sock(&ssk->sk);
 	if (bytes <= 0)
 		goto release;
 	pin->bytes = bytes;
 	pin->page_count = PFN_UP(offset + bytes);
-	if (!charge(pin->page_count))
+	if (!sdp_still_linked(ssk, connection) || !charge(pin->page_count))
 		goto release;
 	if (!sg_alloc_table_from_pages_segment(&pin->table, pin->pages, pin->page_count, offset,
-					       bytes, ib_dma_max_seg_size(link->dev->ib),
+					       bytes, ib_dma_max_seg_size(pin->link->dev->ib),
 					       GFP_KERNEL) && !map(pin))
 		return 0;
 
 	uncharge(pin->page_count);
 release:
 	let_go(pin, false);
-	sdp_count(link->ssk, SDP_PINS_REFUSED, 1);
+	sdp_count(ssk, SDP_PINS_REFUSED, 1);
 	return -ENOMEM;
 }
 

@@ -47,7 +47,9 @@ int sdp_unread(const struct sdp_sock *ssk)
 
 static int read_urgent(struct sdp_sock *ssk, struct msghdr *msg, size_t len, int flags)
 {
+	u8 byte = ssk->rx.urgent_byte;
 	struct sock *sk = &ssk->sk;
+	int err;
 
 	if (ssk->rx.urgency != SDP_URGENT_UNREAD || sock_flag(sk, SOCK_URGINLINE))
 		return -EINVAL;
@@ -56,9 +58,12 @@ static int read_urgent(struct sdp_sock *ssk, struct msghdr *msg, size_t len, int
 	if (!(flags & MSG_PEEK))
 		WRITE_ONCE(ssk->rx.urgency, SDP_URGENT_READ);
 	msg->msg_flags |= len ? MSG_OOB : MSG_OOB | MSG_TRUNC;
-	if (!len)
-		return 0;
-	return flags & MSG_TRUNC ? 1 : memcpy_to_msg(msg, &ssk->rx.urgent_byte, 1) ?: 1;
+	if (!len || (flags & MSG_TRUNC))
+		return !!len;
+	release_sock(sk);
+	err = memcpy_to_msg(msg, &byte, 1);
+	lock_sock(sk);
+	return err ?: 1;
 }
 
 /* How many bytes lie between the reader and the mark; a huge number if none is ahead. */
@@ -79,11 +84,12 @@ static void pass(struct sdp_sock *ssk, struct reading *r, u32 bytes)
 		sdp_tx_run(ssk);
 }
 
-/* Takes from one buffer of the queue. */
+/* Takes from one buffer of the queue, or brings in the memory for that. */
 static int copy_out(struct sdp_sock *ssk, struct reading *r)
 {
 	u64 skip = r->peeked, limit = to_mark(ssk, r);
 	struct sdp_buf *buf;
+	bool copied;
 	u32 bytes;
 
 	if (!limit && !sock_flag(&ssk->sk, SOCK_URGINLINE)) {
@@ -96,8 +102,12 @@ static int copy_out(struct sdp_sock *ssk, struct reading *r)
 		skip -= buf->tail - buf->head;
 	}
 	bytes = min3(buf->tail - buf->head - skip, (u64)(r->wanted - r->copied), limit ?: U64_MAX);
-	if (!(r->flags & MSG_TRUNC) && !copy_to_iter_full(buf->data + buf->head + skip, bytes, r->to))
-		return -EFAULT;
+	pagefault_disable();
+	copied = (r->flags & MSG_TRUNC) ||
+		 copy_to_iter_full(buf->data + buf->head + skip, bytes, r->to);
+	pagefault_enable();
+	if (unlikely(!copied))
+		return sdp_fault_in(ssk, r->to, bytes);
 	r->copied += bytes;
 	pass(ssk, r, bytes);
 	return 0;
@@ -158,16 +168,16 @@ static int read_stream(struct sdp_sock *ssk, struct reading *r, long timeout)
 {
 	int connection = ssk->sk.sk_disconnects;
 
-	/* A fetch waits for the peer's card, and a dead one would stop a whole event loop. */
-	if (!timeout && ssk->rx.offered) {
-		sdp_sink_decline(ssk);
-		sdp_tx_run(ssk);
-	}
 	for (;;) {
 		int err;
 
 		if (ssk->sk.sk_disconnects != connection)
 			return -EPIPE;
+		/* A fetch waits for the peer's card, and a dead one would stop an event loop. */
+		if (!timeout && ssk->rx.offered) {
+			sdp_sink_decline(ssk);
+			sdp_tx_run(ssk);
+		}
 		if (r->copied && (r->copied == r->wanted || !to_mark(ssk, r)))
 			return 0;
 		if (queued(ssk) > r->peeked) {

@@ -6,7 +6,8 @@
  *
  * The socket lock guards both, unless a member says otherwise. Completions are
  * handled in a bottom half, or by the lock's owner as it lets go, so nothing
- * that they lead to may sleep.
+ * that they lead to may sleep. No page fault is waited for with the lock or a link
+ * held: the page may be on a disk that waits for this card's restart, and that for us.
  *
  * Lock order: a listener, one of its connections, sdp_devices_lock, spinlocks.
  */
@@ -180,6 +181,12 @@ static inline struct sdp_sock *sdp_sk(const struct sock *sk)
 static inline bool sdp_in_state(const struct sdp_sock *ssk, unsigned int states)
 {
 	return BIT(READ_ONCE(ssk->sk.sk_state)) & states;
+}
+
+/* Whether the connection that had this sk_disconnects has outlasted a time without the lock. */
+static inline bool sdp_still_linked(const struct sdp_sock *ssk, int connection)
+{
+	return ssk->link && ssk->sk.sk_disconnects == connection;
 }
 
 static inline void sdp_count(struct sdp_sock *ssk, enum sdp_counter counter, u64 amount)

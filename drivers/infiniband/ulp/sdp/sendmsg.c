@@ -37,12 +37,16 @@ static struct sdp_buf *last_buf(struct sdp_sock *ssk)
 					    list_last_entry(&ssk->tx.queue, struct sdp_buf, node);
 }
 
-/* Fills one buffer. Returns the bytes taken, 0 if there is no room, or an error. */
+/*
+ * Fills one buffer. Returns the bytes taken, 0 if there is no room, -EAGAIN if it has
+ * let go of the lock instead, or another error.
+ */
 static ssize_t copy_in(struct sdp_sock *ssk, struct msghdr *msg)
 {
 	u32 size = ssk->link->max_message, bytes;
 	struct sdp_buf *buf = last_buf(ssk);
 	bool fresh = !buf || buf->urgent || buf->tail == size;
+	bool copied;
 
 	if (ssk->tx.lending)
 		return 0;
@@ -52,10 +56,13 @@ static ssize_t copy_in(struct sdp_sock *ssk, struct msghdr *msg)
 		return 0;
 
 	bytes = min_t(size_t, msg_data_left(msg), size - buf->tail);
-	if (!copy_from_iter_full(buf->data + buf->tail, bytes, &msg->msg_iter)) {
+	pagefault_disable();
+	copied = copy_from_iter_full(buf->data + buf->tail, bytes, &msg->msg_iter);
+	pagefault_enable();
+	if (unlikely(!copied)) {
 		if (fresh)
 			sdp_tx_put_buf(ssk, buf);
-		return -EFAULT;
+		return sdp_fault_in(ssk, &msg->msg_iter, bytes) ?: -EAGAIN;
 	}
 	if (fresh)
 		list_add_tail(&buf->node, &ssk->tx.queue);
@@ -106,6 +113,8 @@ static int send_all(struct sdp_sock *ssk, struct msghdr *msg, long timeout, size
 			continue;
 		}
 		bytes = copy_in(ssk, msg);
+		if (bytes == -EAGAIN)
+			continue;
 		if (bytes < 0)
 			return bytes;
 		*sent += bytes;

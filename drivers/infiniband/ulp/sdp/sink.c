@@ -127,11 +127,22 @@ static void answer(struct sdp_sock *ssk)
 /* Reads straight into the program's memory. Returns how much, or 0 if it cannot. */
 size_t sdp_sink_fetch(struct sdp_sock *ssk, struct iov_iter *to)
 {
+	int connection = ssk->sk.sk_disconnects, err;
 	struct sdp_rx *rx = &ssk->rx;
 	struct sdp_pin pin;
 
-	if (sdp_pin_user(&pin, ssk->link, to, min(rx->offered, SDP_MAX_PIN)) || !fill(ssk, &pin))
+	/* Keeps the offer as it is while the lock is let go. */
+	WRITE_ONCE(rx->fetching, true);
+	err = sdp_pin_user(&pin, ssk, to, min(rx->offered, SDP_MAX_PIN));
+	if (!sdp_still_linked(ssk, connection))
 		return 0;
+	WRITE_ONCE(rx->fetching, false);
+	if (err || !fill(ssk, &pin)) {
+		if (rx->withdrawn)
+			sdp_sink_decline(ssk);
+		answer(ssk);
+		return 0;
+	}
 	iov_iter_advance(to, pin.bytes);
 	WRITE_ONCE(rx->consumed, rx->consumed + pin.bytes);
 	WRITE_ONCE(rx->received, rx->received + pin.bytes);

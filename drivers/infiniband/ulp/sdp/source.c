@@ -88,20 +88,20 @@ static bool wait_for_reader(struct sdp_link *link, bool (*done)(struct sdp_link 
 }
 
 /* Returns the bytes that went in the SrcAvail itself, or 0 if none was sent. */
-static u32 offer(struct sdp_link *link, const struct sdp_pin *pin, const struct iov_iter *from)
+static u32 offer(struct sdp_link *link, const struct sdp_pin *pin)
 {
 	struct sdp_msg msg = { .mid = SDP_SRC_AVAIL, .size = pin->bytes };
 	struct sdp_loan *loan = &link->loan;
 	struct linof_wr_chain chain = {};
-	struct iov_iter rest = *from;
 	const struct linof_fmr *key;
 	u8 first[INLINE_BYTES];
 
 	msg.payload = min_t(u32, sizeof(first), link->max_message - SDP_SRC_AVAIL_SIZE);
-	if (pin->bytes <= msg.payload || !copy_from_iter_full(first, msg.payload, &rest) ||
+	if (pin->bytes <= msg.payload ||
 	    linof_fmr_map(link->pool, &loan->mapping, pin->table.sgl, pin->table.nents,
 			  IB_ACCESS_REMOTE_READ, 1))
 		return 0;
+	sg_copy_to_buffer(pin->table.sgl, pin->table.orig_nents, first, msg.payload);
 	key = list_first_entry(&loan->mapping.regions, struct linof_fmr, node);
 	msg.rkey = key->rkey;
 	msg.address = key->iova;
@@ -145,17 +145,16 @@ static void kill_key(struct sdp_link *link)
 }
 
 /* Returns how many bytes the peer has, and sets @whole if that is all that were offered. */
-static u32 lend(struct sdp_link *link, const struct iov_iter *from, bool *whole)
+static u32 lend(struct sdp_sock *ssk, const struct iov_iter *from, bool *whole)
 {
-	struct sdp_sock *ssk = link->ssk;
+	struct sdp_link *link = ssk->link;
 	u32 inlined, taken = 0;
 	struct sdp_pin pin;
 
 	sdp_push(ssk);
-	if (!wait_for_reader(link, can_offer_or_shut_down) || !have_pool(link) ||
-	    sdp_pin_user(&pin, link, from, link->max_loan))
+	if (link->closed || !have_pool(link) || sdp_pin_user(&pin, ssk, from, link->max_loan))
 		return 0;
-	inlined = offer(link, &pin, from);
+	inlined = wait_for_reader(link, can_offer_or_shut_down) ? offer(link, &pin) : 0;
 	if (inlined) {
 		await_return(link);
 		kill_key(link);
@@ -176,7 +175,7 @@ static u32 lend(struct sdp_link *link, const struct iov_iter *from, bool *whole)
  */
 size_t sdp_source_lend(struct sdp_sock *ssk, struct iov_iter *from, bool *again)
 {
-	struct sdp_link *link = ssk->link;
+	int connection = ssk->sk.sk_disconnects;
 	struct sdp_tx *tx = &ssk->tx;
 	u32 taken;
 
@@ -185,9 +184,8 @@ size_t sdp_source_lend(struct sdp_sock *ssk, struct iov_iter *from, bool *again)
 		tx->loans_to_skip--;
 		return 0;
 	}
-	kref_get(&link->kref);
 	WRITE_ONCE(tx->lending, true);
-	taken = lend(link, from, again);
+	taken = lend(ssk, from, again);
 	iov_iter_advance(from, taken);
 
 	if (*again)
@@ -195,10 +193,9 @@ size_t sdp_source_lend(struct sdp_sock *ssk, struct iov_iter *from, bool *again)
 	else if (tx->failed_loans < MAX_FAILED_LOANS)
 		tx->failed_loans++;
 	tx->loans_to_skip = tx->failed_loans ? BIT(tx->failed_loans - 1) - 1 : 0;
-	if (!link->closed) {
+	if (sdp_still_linked(ssk, connection)) {
 		WRITE_ONCE(tx->lending, false);
 		sdp_tx_run(ssk);
 	}
-	sdp_link_put(link);
 	return taken;
 }
