@@ -494,6 +494,61 @@ static void orphans_are_flushed(struct kunit *test)
 	}
 }
 
+#define LIST_PAGES	6
+
+struct page_list {
+	struct ib_mr ibmr;
+	__be64 entries[LIST_PAGES];
+	u32 count;
+};
+
+static int list_page(struct ib_mr *ibmr, u64 address)
+{
+	struct page_list *list = container_of(ibmr, struct page_list, ibmr);
+
+	if (list->count == LIST_PAGES)
+		return -ENOMEM;
+	list->entries[list->count++] = cpu_to_be64(address | 1);
+	return 0;
+}
+
+/* Mostly whole pages, so that many lists fit and many just fail to. */
+static u32 some_bytes(struct rnd_state *random, u32 pages)
+{
+	u32 bits = prandom_u32_state(random);
+
+	return bits % pages * SZ_4K + (bits >> 29 ? 0 : (bits >> 8) % SZ_4K);
+}
+
+static void page_lists_are_those_of_ib_core(struct kunit *test)
+{
+	struct mlx4_fast_mr *mr = kunit_kzalloc(test, sizeof(*mr), GFP_KERNEL);
+	__be64 entries[LIST_PAGES];
+	struct scatterlist sg[4];
+	struct rnd_state random;
+
+	KUNIT_ASSERT_NOT_NULL(test, mr);
+	mr->page_list = entries;
+	mr->max_pages = LIST_PAGES;
+	mr->base.ibmr.page_size = SZ_4K;
+	prandom_seed_state(&random, 1);
+	for (int round = 0; round < 2000; round++) {
+		struct page_list wanted = { .ibmr.page_size = SZ_4K };
+		int count = 1 + round % ARRAY_SIZE(sg);
+
+		sg_init_table(sg, count);
+		for (int i = 0; i < count; i++) {
+			sg_dma_address(&sg[i]) = some_bytes(&random, 16);
+			sg_dma_len(&sg[i]) = some_bytes(&random, 3) ?: SZ_4K;
+		}
+		KUNIT_ASSERT_EQ(test, mlx4_mr_ops.map_mr_sg(&mr->base.ibmr, sg, count, NULL),
+				ib_sg_to_pages(&wanted.ibmr, sg, count, NULL, list_page));
+		KUNIT_ASSERT_EQ(test, mr->base.ibmr.iova, wanted.ibmr.iova);
+		KUNIT_ASSERT_EQ(test, mr->base.ibmr.length, wanted.ibmr.length);
+		KUNIT_ASSERT_MEMEQ(test, entries, wanted.entries, wanted.count * sizeof(*entries));
+	}
+}
+
 static struct kunit_case cases[] = {
 	KUNIT_CASE(connected_wqes),
 	KUNIT_CASE(datagram_wqes),
@@ -507,6 +562,7 @@ static struct kunit_case cases[] = {
 	KUNIT_CASE(wide_cqes_lie_in_the_second_half),
 	KUNIT_CASE(srq_reuses_wqes_in_the_order_freed),
 	KUNIT_CASE(orphans_are_flushed),
+	KUNIT_CASE(page_lists_are_those_of_ib_core),
 	{}
 };
 
