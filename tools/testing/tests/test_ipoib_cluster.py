@@ -201,7 +201,7 @@ def test_ethtool_shows_the_link_and_resizes_the_rings(lab, name):
 
     repairs = counters(a)["qp_repairs"]
     with setting(a, "ethtool -G ib0 rx 20 tx 1",
-                 "ethtool -G ib0 rx 256 tx 128 && ethtool -C ib0 tx-frames 16"):
+                 "ethtool -G ib0 rx 256 tx 128 && ethtool -C ib0 tx-frames 32"):
         assert re.findall(r"^[RT]X:\s+(\d+)", a.out("ethtool -g ib0"), re.M) == \
             ["256", "128", "32", "16"]
         assert re.search(r"tx-frames:\s+8", a.out("ethtool -c ib0"))
@@ -257,7 +257,7 @@ def test_interfaces_keep_their_setup_through_a_fatal_error(lab, name):
     setup = ("ip -4 -o address; ip route | cut -d' ' -f1-3; ethtool -g ib0; ethtool -c ib0; "
              "cat /sys/class/net/ib*/mode")
     with connected(a, b), \
-            setting(a, "ethtool -C ib0 tx-frames 5", "ethtool -C ib0 tx-frames 16"), \
+            setting(a, "ethtool -C ib0 tx-frames 5", "ethtool -C ib0 tx-frames 32"), \
             setting(a, "ip link add link ib0 name ib9 up type ipoib", "ip link delete ib9"):
         a.until(f"ping -c1 -W1 -s 30000 {b.ip}")
         b.until(f"ping -c1 -W1 {a.ip}")

@@ -19,7 +19,7 @@
 
 #include "tx_slot.h"
 
-#define IPOIB_DEFAULT_BATCH	16
+#define IPOIB_DEFAULT_BATCH	32
 #define IPOIB_DEFAULT_HOLD_NS	(100 * NSEC_PER_USEC)
 /* The longest that one connection's full ring keeps packets for other peers waiting. */
 #define IPOIB_STALL		(HZ / 5)
