@@ -41,6 +41,9 @@ LOG_IN = f"""
     cat /run/lun >"$(echo /sys/class/infiniband_srp/srp-*-1)/add_target"
     until [ -b /dev/{{device}} ]; do sleep 0.1; done
     ln -s {{device}} {{link}}
+    cd /sys/block/{{device}}/queue
+    echo none >scheduler
+    echo 0 >add_random
 """
 
 # Both ports are in one broadcast group, so each must answer for its own address only.
