@@ -1,8 +1,7 @@
 # SPDX-License-Identifier: GPL-2.0
 
-subdir-ccflags-y += -I$(src)/include -include $(src)/include/compat/compat.h
-# Stand-ins for headers that a kernel lacks.
-subdir-ccflags-y += -idirafter $(src)/include/compat
+subdir-ccflags-y += -I$(src)/include
+include $(src)/include/compat/compat.mk
 
 # KUnit suites are linked into the modules that they test, in the lab only.
 export LINOF_KUNIT := $(and $(LINOF_TEST_MODULES),$(CONFIG_KUNIT))
