@@ -191,6 +191,7 @@ static unsigned int offer_silently(struct fake *fake, const struct fake_packet *
 
 		packet->wc.slid = FAKE_SILENT_LID;
 		packet->wc.wc_flags = IB_WC_GRH;
+		packet->grh.sgid.global.subnet_prefix = cpu_to_be64(0xfe80ULL << 48);
 		packet->grh.sgid.global.interface_id = cpu_to_be64(guid);
 		fake_hand_over(packet);
 	}
