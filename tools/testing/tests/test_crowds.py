@@ -5,6 +5,7 @@ Node a has our stack. The floods come from node b, and those of REQs from its se
 """
 import contextlib
 import ipaddress
+import random
 import socket
 import struct
 from collections import Counter
@@ -91,20 +92,26 @@ class Flood:
         gids = [ipaddress.IPv6Address(gid).packed
                 for gid in (gid_of(self.sender, 2), gid_of(self.victim, 1))]
         path = struct.pack(">HH16s16sI4B", int(ports["b:2"][1]), self.lid, *gids, 7, 0, 0, 8, 0x98)
-        self.sender.run("cat >/run/flood", b"".join(
+        self.requests = [
             struct.pack(">4B4xQH6x", 1, 7, 2, 3, serial, 0x10) +
             struct.pack(">I4xQQ8x4IHBB", serial, service, serial, serial << 8, 0, 0xf8, 0xff,
                         0xffff, 0x47, 0xf0) +
             path + bytes(44) + data.ljust(92, b"\0")
-            for serial, data in enumerate(private_data, 1)))
+            for serial, data in enumerate(private_data, 1)]
 
     def start(self):
+        self.sender.run("cat >/run/flood", b"".join(self.requests))
         return self.sender.start(f"madsend 2 {self.lid} </run/flood")
 
     def until(self, lab, condition):
-        """A card drops what finds no receive posted, so one round may not do."""
-        lab.wait_for("the flood to reach its limit", lambda: self.start().wait() and condition(),
-                     timeout=400)
+        """A card drops what finds no receive posted, so each round begins with other requests."""
+        order = random.Random(1)
+
+        def one_round():
+            order.shuffle(self.requests)
+            return self.start().wait() and condition()
+
+        lab.wait_for("the flood to reach its limit", one_round, timeout=400)
 
 
 def dropped_for_overload(node):
