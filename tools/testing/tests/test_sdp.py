@@ -2,9 +2,9 @@
 """ib_sdp on the wire and under strain. The scenarios are in sdp_peer.py and sdp_pairs.py."""
 import pytest
 
-from lab.lab import tool
 from labs import DEBUG, INFINIHOST_DEBUG, MIXED, PAIR, alone
 from sdp_nodes import TWO_HOSTS, counters, ib_sdp  # noqa: F401
+from test_cm import decoded
 from test_sa import Probe
 
 CARD = "/sys/class/infiniband/*/device"
@@ -132,12 +132,6 @@ def test_on_linuxs_own_driver(lab):
         play(a, "sdp_pairs", scenario)
 
 
-def decode(capture, condition, *fields):
-    words = [word for field in fields for word in ("-e", field)]
-    output = tool(["tshark", "-r", capture, "-Y", condition, "-T", "fields", *words])
-    return [line.split("\t") for line in output.splitlines()]
-
-
 @TWO_HOSTS
 def test_tshark_decodes_a_conversation(lab, other, tmp_path):
     a, server, capture = lab["a"], lab[other], tmp_path / "sdp.pcap"
@@ -148,11 +142,11 @@ def test_tshark_decodes_a_conversation(lab, other, tmp_path):
     hello = "majv minv ipv maxadverts localrcvsz dst_ip".split()
     header = "mid bufs len mseq mseqack".split()
     # tshark takes any packet of the connection for a message, also the rest of a long one.
-    rows = decode(capture, "infiniband.bth.opcode in {0, 4, 10, 12} || "
-                  "(infiniband_sdp && (infiniband.cm.req || infiniband.cm.rep))",
-                  "infiniband.bth.opcode", "infiniband.reth.dmalen",
-                  *[f"infiniband_sdp.bsdh.{name}" for name in header],
-                  *[f"infiniband_sdp.hh.{name}" for name in hello])
+    rows = decoded(capture, "infiniband.bth.opcode in {0, 4, 10, 12} || "
+                   "(infiniband_sdp && (infiniband.cm.req || infiniband.cm.rep))",
+                   "infiniband.bth.opcode", "infiniband.reth.dmalen",
+                   *[f"infiniband_sdp.bsdh.{name}" for name in header],
+                   *[f"infiniband_sdp.hh.{name}" for name in hello])
     # A busy host makes senders repeat themselves.
     rows = [row for number, row in enumerate(rows) if not row[2] or row not in rows[:number]]
     assert [int(word, 0) for word in rows[0][2:-1]] == [0, 12, 92, 0, 0, 2, 2, 4, 1, 16384]

@@ -46,7 +46,6 @@ enum mad_method {
 enum mad_status {
 	MAD_OK = 0,
 	MAD_BAD_VERSION = 1 << 2,
-	MAD_BAD_METHOD = 2 << 2,
 	MAD_BAD_ATTRIBUTE = 3 << 2,
 	MAD_BAD_VALUE = 7 << 2,
 };
