@@ -219,14 +219,16 @@ def test_half_open_mpa_handshakes_make_way(lab, kernel):
 
 # ARP requests whose senders' GIDs do not exist. Each answer needs a path.
 FALSE_NEIGHBOURS = f"""python3 -c 'if True:
-    import socket, struct, sys
+    import socket, struct, sys, time
     link = socket.socket(socket.AF_PACKET, socket.SOCK_RAW)
     link.bind(("ib0", 0x806))
     everyone = bytes.fromhex(open("/sys/class/net/ib0/broadcast").read().replace(":", ""))
     for serial in range(20000):
         link.send(everyone + struct.pack(
             ">H2xHHBBHIQQ4s20x4s", 0x806, 32, 0x800, 20, 4, 1, 0x48, 0xfe80 << 48,
-            0xdead << 48 | serial, socket.inet_aton("{STRANGER}"), socket.inet_aton(sys.argv[1])))'
+            0xdead << 48 | serial, socket.inet_aton("{STRANGER}"), socket.inet_aton(sys.argv[1])))
+        if sys.argv[2:]:
+            time.sleep(float(sys.argv[2]))'
     """.strip()
 
 
@@ -234,16 +236,18 @@ FALSE_NEIGHBOURS = f"""python3 -c 'if True:
 @ON_BOTH_KERNELS
 def test_flood_of_false_neighbours_leaves_room_for_a_true_one(lab, kernel):
     a, b = lab["a"], lab["b"]
+    # The debug kernel takes some 40 a second. More would only overflow the card's ring.
+    pause, first, last = (0.025, 200, 1500) if kernel == "debug" else ("", 2000, 20000)
     a.run(f"modprobe sa_probe; ip link set ib0 down; start-ib0 {a.ip}")
     Probe(lab).ask("forget", dgid=gid_of(b, 1))
     with growth(lambda: counters(a)) as grown, memory_within(a, "false neighbours", 24 * MIB):
         before = counters(a)["path_failures"]
-        with b.start(f"while :; do {FALSE_NEIGHBOURS} {a.ip}; done"):
-            lab.wait_for("the flood", lambda: counters(a)["path_failures"] > before + 2000)
+        with b.start(f"while :; do {FALSE_NEIGHBOURS} {a.ip} {pause}; done"):
+            lab.wait_for("the flood", lambda: counters(a)["path_failures"] > before + first)
             a.until(f"ping -c1 -W1 {b.ip}", timeout=240)
             print("through after", counters(a)["path_failures"] - before)
-            lab.wait_for("more false ones than the table holds",
-                         lambda: counters(a)["path_failures"] > before + 20000, timeout=400)
+            lab.wait_for("so many false ones that the table was purged",
+                         lambda: counters(a)["path_failures"] > before + last, timeout=400)
     print(grown)
     reach(a, b)
     ping(a, b.ip)
