@@ -4,6 +4,7 @@
  * that passes atomics and immediate data on. So unloading rdma_rxe unregisters it too.
  */
 #include <linux/module.h>
+#include <rdma/uverbs_ioctl.h>
 
 #include "conn.h"
 
@@ -24,7 +25,7 @@ static DEFINE_MUTEX(devices_lock);
 static int query_device(struct ib_device *ibdev, struct ib_device_attr *attr,
 			struct ib_udata *udata)
 {
-	if (udata->inlen || udata->outlen)
+	if (udata && (udata->inlen || udata->outlen))
 		return -EINVAL;
 	*attr = (struct ib_device_attr) {
 		.vendor_id = NO_VENDOR,
@@ -102,6 +103,9 @@ static void dealloc_device(struct ib_device *ibdev)
 	linof_rnic_release(&dev->rnic);
 }
 
+COMPAT_ADAPT(create_cq, rdmap_create_cq);
+COMPAT_ADAPT(reg_user_mr, rdmap_reg_user_mr);
+
 static const struct ib_device_ops device_ops = {
 	.owner = THIS_MODULE,
 	.driver_id = RDMA_DRIVER_RXE,
@@ -111,7 +115,7 @@ static const struct ib_device_ops device_ops = {
 	.alloc_mr = rdmap_alloc_mr,
 	.alloc_pd = pd_needs_nothing,
 	.alloc_ucontext = alloc_context,
-	.create_cq = rdmap_create_cq,
+	COMPAT_OP(create_cq, rdmap_create_cq),
 	.create_qp = rdmap_create_qp,
 	.create_srq = rdmap_create_srq,
 	.dealloc_driver = dealloc_device,
@@ -145,7 +149,7 @@ static const struct ib_device_ops device_ops = {
 	.query_device = query_device,
 	.query_qp = rdmap_query_qp,
 	.query_srq = rdmap_query_srq,
-	.reg_user_mr = rdmap_reg_user_mr,
+	COMPAT_OP(reg_user_mr, rdmap_reg_user_mr),
 	.req_notify_cq = rdmap_req_notify_cq,
 
 	INIT_RDMA_OBJ_SIZE(ib_cq, rdmap_cq, ibcq),

@@ -47,8 +47,13 @@ static struct rdma_link_ops link_ops = {
 
 static int __init rdmap_init(void)
 {
+	/* Its regions are lists of addresses, which pages of high memory do not have. */
+	if (!IS_ENABLED(CONFIG_INFINIBAND_VIRT_DMA)) {
+		pr_err("rdmap: cannot run on a kernel with high memory; use a 64-bit one\n");
+		return -EOPNOTSUPP;
+	}
 	/* It stands in for an adapter, so it goes ahead of the processes that poll for it. */
-	rdmap_wq = alloc_workqueue("rdmap", WQ_HIGHPRI | WQ_MEM_RECLAIM, 0);
+	rdmap_wq = alloc_workqueue("rdmap", WQ_PERCPU | WQ_HIGHPRI | WQ_MEM_RECLAIM, 0);
 	if (!rdmap_wq)
 		return -ENOMEM;
 	rdma_link_register(&link_ops);

@@ -73,7 +73,7 @@ struct ib_mr *rdmap_get_dma_mr(struct ib_pd *pd, int access)
 }
 
 struct ib_mr *rdmap_reg_user_mr(struct ib_pd *pd, u64 start, u64 length, u64 iova, int access,
-				struct ib_udata *udata)
+				struct ib_dmah *dmah, struct ib_udata *udata)
 {
 	struct sg_page_iter iter;
 	struct rdmap_region *region;
@@ -82,7 +82,7 @@ struct ib_mr *rdmap_reg_user_mr(struct ib_pd *pd, u64 start, u64 length, u64 iov
 
 	if (!length || iova + length - 1 < iova)
 		return ERR_PTR(-EINVAL);
-	umem = ib_umem_get(pd->device, start, length, access);
+	umem = ib_umem_get_va(pd->device, start, length, access);
 	if (IS_ERR(umem))
 		return ERR_CAST(umem);
 	region = region_alloc(pd, ib_umem_num_pages(umem));

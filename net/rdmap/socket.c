@@ -1,6 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
 /* TCP sockets, set up for iWARP. */
-#include <linux/inet.h>
 #include <net/ip.h>
 #include <net/ipv6.h>
 #include <net/tcp.h>
@@ -47,17 +46,19 @@ static struct socket *unless_failed(struct socket *sock, int err)
 
 static int bind_to(struct socket *sock, struct sockaddr_storage *address)
 {
-	return kernel_bind(sock, (struct sockaddr *)address, rdma_addr_size_kss((void *)address));
+	return kernel_bind(sock, (struct sockaddr_unsized *)address,
+			   rdma_addr_size_kss((void *)address));
 }
 
 /* rdma_cm listens on these addresses with every device. */
 static bool is_shared(struct sockaddr_storage *address)
 {
-	if (inet_addr_is_any((struct sockaddr *)address))
-		return true;
+	const struct in6_addr *six = &((struct sockaddr_in6 *)address)->sin6_addr;
+	__be32 four = ((struct sockaddr_in *)address)->sin_addr.s_addr;
+
 	if (address->ss_family == AF_INET)
-		return ipv4_is_loopback(((struct sockaddr_in *)address)->sin_addr.s_addr);
-	return ipv6_addr_loopback(&((struct sockaddr_in6 *)address)->sin6_addr);
+		return four == htonl(INADDR_ANY) || ipv4_is_loopback(four);
+	return ipv6_addr_any(six) || ipv6_addr_loopback(six);
 }
 
 struct socket *rdmap_socket_listen(struct iw_cm_id *id, int backlog)
@@ -91,7 +92,8 @@ struct socket *rdmap_socket_connect(struct iw_cm_id *id)
 		((struct sockaddr_in *)&local)->sin_port = 0;
 		err = bind_to(sock, &local);
 	}
-	err = err ?: kernel_connect(sock, remote, rdma_addr_size(remote), O_NONBLOCK);
+	err = err ?: kernel_connect(sock, (struct sockaddr_unsized *)remote, rdma_addr_size(remote),
+				    O_NONBLOCK);
 	return unless_failed(sock, err == -EINPROGRESS ? 0 : err);
 }
 

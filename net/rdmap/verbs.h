@@ -71,7 +71,7 @@ void rdmap_device_remove_all(void);
 /* region.c and region_access.c. What returns int and is not a verb returns 0 or a fault. */
 struct ib_mr *rdmap_get_dma_mr(struct ib_pd *pd, int access);
 struct ib_mr *rdmap_reg_user_mr(struct ib_pd *pd, u64 start, u64 length, u64 iova, int access,
-				struct ib_udata *udata);
+				struct ib_dmah *dmah, struct ib_udata *udata);
 struct ib_mr *rdmap_alloc_mr(struct ib_pd *pd, enum ib_mr_type type, u32 max_pages);
 int rdmap_map_mr_sg(struct ib_mr *mr, struct scatterlist *sg, int count, unsigned int *offset);
 int rdmap_dereg_mr(struct ib_mr *mr, struct ib_udata *udata);

@@ -44,8 +44,11 @@ KERNEL_FLAGS := -nostdinc -D__KERNEL__ -D__DISABLE_EXPORTS \
 		-isystem $(MODULES)/source/$(dir)) \
 	$(foreach dir,arch/x86/include/generated include arch/x86/include/generated/uapi \
 		include/generated/uapi,-isystem $(MODULES)/build/$(dir)) \
-	-include linux/kconfig.h -include linux/compiler_types.h \
-	-I$(TOP)/include -include $(TOP)/include/compat/compat.h
+	-include linux/kconfig.h -include linux/compiler_types.h
+COMPAT := $(TOP)/include/compat
+KERNEL_FLAGS := -I$(COMPAT)/amended $(KERNEL_FLAGS) -I$(TOP)/include \
+	$(shell sh $(COMPAT)/probe.sh clang $(KERNEL_FLAGS)) \
+	-include $(COMPAT)/compat.h -idirafter $(COMPAT)/absent
 
 LINUX_OBJECTS := $(patsubst $(LINUX)/%.c,$(O)/linux/%.o,$(shell find $(LINUX) -name '*.c'))
 SHIM_OBJECTS := $(patsubst kernel/%.c,$(O)/shim/%.o,$(wildcard kernel/shim_*.c))

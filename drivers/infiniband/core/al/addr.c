@@ -67,10 +67,12 @@ static struct dst_entry *route_v6(struct linof_addr *addr, bool *direct)
 	struct flowi6 flow = { .flowi6_oif = addr->ifindex, .saddr = addr->src };
 	struct dst_entry *route;
 
+	if (!ipv6_mod_enabled())
+		return ERR_PTR(-EAFNOSUPPORT);
 	if (ipv6_addr_any(&addr->dst))
 		addr->dst = (struct in6_addr)IN6ADDR_LOOPBACK_INIT;
 	flow.daddr = addr->dst;
-	route = ipv6_stub->ipv6_dst_lookup_flow(addr->net, NULL, &flow, NULL);
+	route = ip6_dst_lookup_flow(addr->net, NULL, &flow, NULL);
 	if (IS_ERR(route))
 		return route;
 	addr->src = flow.saddr;

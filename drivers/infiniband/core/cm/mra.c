@@ -2,6 +2,9 @@
 /* MRA: either side asks for more time to answer a REQ or a REP. */
 #include "cm.h"
 
+/* About 69 seconds, which is what Linux's rdma_cm has always asked for. */
+#define CM_USUAL_SERVICE_TIME	24
+
 /* The MRA goes out only if the peer repeats itself. */
 static int cm_keep_mra(struct cm_conn *conn, struct cm_msg *msg)
 {
@@ -32,7 +35,13 @@ int ib_send_cm_mra(struct ib_cm_id *cm_id, u8 service_timeout,
 	spin_unlock_irqrestore(&conn->dev->lock, flags);
 	return err;
 }
-EXPORT_SYMBOL(ib_send_cm_mra);
+COMPAT_EXPORT_SEND_MRA(ib_send_cm_mra);
+
+int ib_prepare_cm_mra(struct ib_cm_id *cm_id)
+{
+	return ib_send_cm_mra(cm_id, IB_CM_MRA_FLAG_DELAY | CM_USUAL_SERVICE_TIME, NULL, 0);
+}
+COMPAT_EXPORT_PREPARE_MRA(ib_prepare_cm_mra);
 
 void cm_receive_mra(struct cm_rx *rx)
 {

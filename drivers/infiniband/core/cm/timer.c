@@ -51,7 +51,7 @@ void cm_timer_init(struct cm_conn *conn)
 void cm_timer_start(struct cm_conn *conn, unsigned long delay)
 {
 	conn->timing = true;
-	queue_delayed_work(system_wq, &conn->timer, delay);
+	queue_delayed_work(system_percpu_wq, &conn->timer, delay);
 }
 
 void cm_timer_stop(struct cm_conn *conn)

@@ -29,7 +29,7 @@ void cm_worker_wake(struct cm_device *dev)
 {
 	lockdep_assert_held(&dev->lock);
 	if (!dev->removed)
-		queue_work(system_unbound_wq, &dev->worker);
+		queue_work(system_dfl_wq, &dev->worker);
 }
 
 static bool cm_enqueue(struct cm_device *dev, const struct cm_packet *packet)

@@ -387,8 +387,7 @@ int direct_create(struct linof_fmr_pool *pool, struct ib_pd *pd,
 	INIT_LIST_HEAD(&direct->idle);
 	hash_init(direct->cache);
 	spin_lock_init(&direct->lock);
-	hrtimer_init(&direct->timer, CLOCK_MONOTONIC, HRTIMER_MODE_ABS);
-	direct->timer.function = time_is_up;
+	hrtimer_setup(&direct->timer, time_is_up, CLOCK_MONOTONIC, HRTIMER_MODE_ABS);
 	INIT_WORK(&direct->work, flush_batch);
 
 	direct->pages = kmalloc_array(direct->max_pages, sizeof(u64), GFP_KERNEL);
@@ -423,7 +422,7 @@ void direct_destroy(struct direct_pool *direct)
 int direct_module_init(void)
 {
 	/* Writeback can be waiting for a flush. */
-	workqueue = alloc_workqueue(KBUILD_MODNAME, WQ_HIGHPRI | WQ_MEM_RECLAIM, 0);
+	workqueue = alloc_workqueue(KBUILD_MODNAME, WQ_PERCPU | WQ_HIGHPRI | WQ_MEM_RECLAIM, 0);
 	if (!workqueue)
 		return -ENOMEM;
 	folder = debugfs_create_dir(KBUILD_MODNAME, NULL);

@@ -96,7 +96,7 @@ int linof_mlx_buffer_pin(struct linof_mlx *card, struct linof_mlx_buffer *buffer
 
 	if (!PAGE_ALIGNED(address))
 		return -EINVAL;
-	umem = ib_umem_get(&card->adapter.ibdev, address, size, access);
+	umem = ib_umem_get_va(&card->adapter.ibdev, address, size, access);
 	if (IS_ERR(umem))
 		return PTR_ERR(umem);
 

@@ -50,7 +50,7 @@ static void card_free(struct linof_mlx *card)
 
 static struct linof_mlx *card_create(struct binding *binding, const char *name)
 {
-	struct ib_device *ibdev = _ib_alloc_device(binding->kind->ops->size);
+	struct ib_device *ibdev = _ib_alloc_device(binding->kind->ops->size, &init_net);
 	struct device *device = &binding->pdev->dev;
 	struct linof_mlx *card;
 	int err;

@@ -18,7 +18,7 @@ int mlx4_record_pin(struct mlx4_dev *dev, struct mlx4_record *record, u64 addres
 	/* Being aligned, it lies in one page. */
 	if (!IS_ALIGNED(address, size))
 		return -EINVAL;
-	umem = ib_umem_get(&dev->card.adapter.ibdev, address, size, 0);
+	umem = ib_umem_get_va(&dev->card.adapter.ibdev, address, size, 0);
 	if (IS_ERR(umem))
 		return PTR_ERR(umem);
 

@@ -70,8 +70,8 @@ static int page_pin(struct mthca_dev *dev, struct mthca_records *records,
 		    struct mthca_record_page *page, u64 address)
 {
 	/* For writing, or the process's next store could go to a copy of the page. */
-	struct ib_umem *umem = ib_umem_get(&dev->card.adapter.ibdev, address, RECORD_PAGE_SIZE,
-					   IB_ACCESS_LOCAL_WRITE);
+	struct ib_umem *umem = ib_umem_get_va(&dev->card.adapter.ibdev, address, RECORD_PAGE_SIZE,
+					      IB_ACCESS_LOCAL_WRITE);
 
 	if (IS_ERR(umem))
 		return PTR_ERR(umem);

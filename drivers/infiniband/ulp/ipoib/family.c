@@ -116,7 +116,7 @@ void ipoib_children_follow(struct ipoib_link *parent, bool up)
 
 	ASSERT_RTNL();
 	ipoib_for_each_member(link, parent) {
-		unsigned int flags = dev_get_flags(link->dev);
+		unsigned int flags = netif_get_flags(link->dev);
 
 		if (link != parent && !!(flags & IFF_UP) != up)
 			dev_change_flags(link->dev, flags ^ IFF_UP, NULL);

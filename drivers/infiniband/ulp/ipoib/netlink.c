@@ -59,9 +59,11 @@ static int refuse(struct netlink_ext_ack *extack, const char *why)
 	return -EINVAL;
 }
 
-static int new_link(struct net *net, struct net_device *dev, struct nlattr *tb[],
-		    struct nlattr *data[], struct netlink_ext_ack *extack)
+static int new_link(struct net_device *dev, struct rtnl_newlink_params *params,
+		    struct netlink_ext_ack *extack)
 {
+	struct net *net = rtnl_newlink_link_net(params);
+	struct nlattr **tb = params->tb, **data = params->data;
 	struct ipoib_link *parent = ipoib_link_by_index(net, tb[IFLA_LINK]);
 	struct ipoib_link *link = netdev_priv(dev);
 	u16 pkey;
@@ -105,13 +107,15 @@ static struct net *parent_net(const struct net_device *dev)
 	return dev_net(link->family.parent->dev);
 }
 
+COMPAT_ADAPT(newlink, new_link);
+
 struct rtnl_link_ops ipoib_link_ops __read_mostly = {
 	.kind = "ipoib",
 	.maxtype = IFLA_IPOIB_MAX,
 	.policy = attributes,
 	.priv_size = sizeof(struct ipoib_link),
 	.setup = ipoib_netdev_setup,
-	.newlink = new_link,
+	COMPAT_OP(newlink, new_link),
 	.changelink = change_link,
 	.dellink = delete_link,
 	.get_size = info_size,

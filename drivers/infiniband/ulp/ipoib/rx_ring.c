@@ -12,8 +12,7 @@ static int create_pool(struct ipoib_link *link, struct ipoib_rx *rx)
 		/* Room for all that sockets may give back at once, up to the pool's limit. */
 		.pool_size = min(rx->size * max(4U, rx->piece_count / 2), SZ_32K),
 		.nid = NUMA_NO_NODE,
-		.napi = &link->napi,
-		.netdev = link->dev,
+		COMPAT_PAGE_POOL_OWNER(&link->napi, link->dev),
 	};
 	struct page_pool *pool;
 

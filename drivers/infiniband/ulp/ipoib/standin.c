@@ -93,9 +93,11 @@ static void setup(struct net_device *dev)
 	dev->needs_free_netdev = true;
 }
 
-static int new_link(struct net *net, struct net_device *dev, struct nlattr *tb[],
-		    struct nlattr *data[], struct netlink_ext_ack *extack)
+static int new_link(struct net_device *dev, struct rtnl_newlink_params *params,
+		    struct netlink_ext_ack *extack)
 {
+	struct net *net = rtnl_newlink_link_net(params);
+	struct nlattr **tb = params->tb;
 	struct ipoib_link *link = ipoib_link_by_index(net, tb[IFLA_LINK]);
 	struct ipoib_standin *standin = netdev_priv(dev);
 	struct ipoib_dhcp_id id;
@@ -142,11 +144,13 @@ void ipoib_standin_remove(struct ipoib_link *link)
 		delete_link(dev, NULL);
 }
 
+COMPAT_ADAPT(newlink, new_link);
+
 struct rtnl_link_ops ipoib_standin_ops __read_mostly = {
 	.kind = "ipoib_dhcp",
 	.priv_size = sizeof(struct ipoib_standin),
 	.setup = setup,
-	.newlink = new_link,
+	COMPAT_OP(newlink, new_link),
 	.dellink = delete_link,
 	.get_link_net = get_link_net,
 };

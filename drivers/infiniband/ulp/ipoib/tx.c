@@ -527,8 +527,7 @@ void ipoib_tx_init(struct ipoib_link *link, u32 size, u32 max_sge)
 	INIT_LIST_HEAD(&tx->busy);
 	INIT_LIST_HEAD(&tx->retired_ahs);
 	timer_setup(&tx->reap_timer, reap_timeout, 0);
-	hrtimer_init(&tx->hold_timer, CLOCK_MONOTONIC, HRTIMER_MODE_REL_PINNED_SOFT);
-	tx->hold_timer.function = hold_timeout;
+	hrtimer_setup(&tx->hold_timer, hold_timeout, CLOCK_MONOTONIC, HRTIMER_MODE_REL_PINNED_SOFT);
 }
 
 void ipoib_tx_cleanup(struct ipoib_link *link)

@@ -40,7 +40,7 @@ static int parse_v6(struct sock *sk, const struct sockaddr_in6 *sin6, int len,
 }
 
 /* qperf opens AF_INET_SDP for either version of IP, so the first address decides. */
-static void choose_version(struct sdp_sock *ssk, const struct sockaddr *addr, int len)
+static void choose_version(struct sdp_sock *ssk, const struct sockaddr_unsized *addr, int len)
 {
 	if (ssk->sk.sk_family != AF_INET_SDP || ssk->sk.sk_state != TCP_CLOSE ||
 	    sdp_port_is_bound(ssk) || (ssk->sk.sk_userlocks & SOCK_BINDADDR_LOCK))
@@ -60,7 +60,7 @@ static bool v6only_forbids(const struct sdp_sock *ssk, const struct in6_addr *ip
 	return ssk->ipv6 && ssk->options[SDP_OPT_V6ONLY] && ipv6_addr_v4mapped(ip);
 }
 
-int sdp_parse_destination(struct sdp_sock *ssk, const struct sockaddr *addr, int len,
+int sdp_parse_destination(struct sdp_sock *ssk, const struct sockaddr_unsized *addr, int len,
 			  struct sdp_endpoint *to)
 {
 	return parse(ssk, addr, len, to) ?: v6only_forbids(ssk, &to->ip) ? -ENETUNREACH : 0;
@@ -118,7 +118,7 @@ static int bind_to(struct sdp_sock *ssk, const struct sdp_endpoint *at)
 	return 0;
 }
 
-int sdp_bind(struct socket *sock, struct sockaddr *addr, int len)
+int sdp_bind(struct socket *sock, struct sockaddr_unsized *addr, int len)
 {
 	struct sdp_sock *ssk = sdp_sk(sock->sk);
 	struct sdp_endpoint at;

@@ -87,6 +87,7 @@ static void poll_or_defer(struct work_struct *work)
 	struct sdp_link *link = container_of(work, struct sdp_link, poll_work);
 	struct sock *sk = &link->ssk->sk;
 
+	guard(bh_work)();
 	bh_lock_sock(sk);
 	if (READ_ONCE(link->closed))
 		wake_up(&link->wait);

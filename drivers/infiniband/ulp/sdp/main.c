@@ -44,10 +44,10 @@ static int __init sdp_init(void)
 {
 	int err = -ENOMEM;
 
-	sdp_event_wq = alloc_workqueue("sdp_event", 0, 0);
+	sdp_event_wq = alloc_workqueue("sdp_event", WQ_PERCPU, 0);
 	if (!sdp_event_wq)
 		return err;
-	sdp_closing_wq = alloc_workqueue("sdp_closing", 0, 0);
+	sdp_closing_wq = alloc_workqueue("sdp_closing", WQ_PERCPU, 0);
 	if (!sdp_closing_wq)
 		goto destroy_event_wq;
 	err = proto_register(&sdp_proto, true);

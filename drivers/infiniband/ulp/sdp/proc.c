@@ -59,8 +59,8 @@ static void show_socket(struct sdp_sock *ssk, void *context)
 
 	show_endpoint(file, ssk, &ssk->local);
 	show_endpoint(file, ssk, &ssk->remote);
-	seq_printf(file, "%s %u %lu %lld %lld %llu %llu %llu %llu %u %s\n", sdp_state_name(state),
-		   from_kuid_munged(file->file->f_cred->user_ns, sk->sk_uid), sock_i_ino(sk),
+	seq_printf(file, "%s %u %llu %lld %lld %llu %llu %llu %llu %u %s\n", sdp_state_name(state),
+		   from_kuid_munged(file->file->f_cred->user_ns, sk->sk_uid), (u64)sock_i_ino(sk),
 		   max(unread, 0), max_t(s64, tx->written - tx->posted + tx->in_flight, 0),
 		   rx->received, tx->written, rx->zcopy_bytes, tx->zcopy_bytes,
 		   bufs * SDP_BUF_SIZE + READ_ONCE(sk->sk_wmem_queued), linked ? ssk->device : "-");

@@ -208,9 +208,9 @@ void sdp_sock_init(struct sdp_sock *ssk);
 void sdp_sock_abandon(struct sdp_sock *ssk);
 
 /* address.c */
-int sdp_bind(struct socket *sock, struct sockaddr *addr, int len);
+int sdp_bind(struct socket *sock, struct sockaddr_unsized *addr, int len);
 int sdp_getname(struct socket *sock, struct sockaddr *addr, int peer);
-int sdp_parse_destination(struct sdp_sock *ssk, const struct sockaddr *addr, int len,
+int sdp_parse_destination(struct sdp_sock *ssk, const struct sockaddr_unsized *addr, int len,
 			  struct sdp_endpoint *to);
 void sdp_forget_source(struct sdp_sock *ssk);
 

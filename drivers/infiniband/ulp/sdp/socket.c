@@ -25,7 +25,7 @@ static void disconnect(struct socket *sock)
 	sock->state = SS_UNCONNECTED;
 }
 
-static int start_connecting(struct socket *sock, const struct sockaddr *addr, int len)
+static int start_connecting(struct socket *sock, const struct sockaddr_unsized *addr, int len)
 {
 	struct sock *sk = sock->sk;
 	struct sdp_endpoint to;
@@ -73,7 +73,7 @@ static int finish_connecting(struct socket *sock, long timeout, int unfinished)
 	return err;
 }
 
-static int sdp_connect(struct socket *sock, struct sockaddr *addr, int len, int flags)
+static int sdp_connect(struct socket *sock, struct sockaddr_unsized *addr, int len, int flags)
 {
 	long timeout = sock_sndtimeo(sock->sk, flags & O_NONBLOCK);
 	int err = 0;
@@ -239,6 +239,8 @@ static int sdp_ioctl(struct socket *sock, unsigned int command, unsigned long ar
 	return answer < 0 ? answer : put_user(answer, (int __user *)arg);
 }
 
+COMPAT_ADAPT(accept, sdp_accept);
+
 /* Without a splice_read, splice() copies through recvmsg. */
 #define SDP_OPS(its_family) {			\
 	.family = (its_family),			\
@@ -247,7 +249,7 @@ static int sdp_ioctl(struct socket *sock, unsigned int command, unsigned long ar
 	.bind = sdp_bind,			\
 	.connect = sdp_connect,			\
 	.socketpair = sock_no_socketpair,	\
-	.accept = sdp_accept,			\
+	COMPAT_OP(accept, sdp_accept),		\
 	.getname = sdp_getname,			\
 	.poll = sdp_poll,			\
 	.ioctl = sdp_ioctl,			\

@@ -16,7 +16,7 @@ static struct srp_channel *channel_of(struct srp_target *target,
 	return READ_ONCE(target->carriers[scsi_cmd_to_rq(cmd)->mq_hctx->queue_num]);
 }
 
-static int queue_command(struct Scsi_Host *host, struct scsi_cmnd *cmd)
+static enum scsi_qc_status queue_command(struct Scsi_Host *host, struct scsi_cmnd *cmd)
 {
 	struct srp_target *target = shost_priv(host);
 	struct srp_rport *rport = READ_ONCE(target->rport);
@@ -124,7 +124,10 @@ static const char *describe(struct Scsi_Host *host)
 	return target->name;
 }
 
-const struct scsi_host_template srp_host_template = {
+COMPAT_ADAPT(queuecommand, queue_command);
+COMPAT_ADAPT(sdev_configure, configure_lun);
+
+COMPAT_CONST struct scsi_host_template srp_host_template = {
 	.module = THIS_MODULE,
 	.name = "InfiniBand SRP initiator",
 	.proc_name = KBUILD_MODNAME,
@@ -132,13 +135,13 @@ const struct scsi_host_template srp_host_template = {
 	.shost_groups = srp_host_groups,
 	.this_id = -1,
 
-	.queuecommand = queue_command,
+	COMPAT_OP(queuecommand, queue_command),
 	.commit_rqs = commit_commands,
 
 	.target_alloc = alloc_scsi_target,
-	.slave_alloc = alloc_lun,
-	.device_configure = configure_lun,
-	.slave_destroy = destroy_lun,
+	.sdev_init = alloc_lun,
+	COMPAT_OP(sdev_configure, configure_lun),
+	.sdev_destroy = destroy_lun,
 	.change_queue_depth = set_lun_depth,
 	.track_queue_depth = true,
 

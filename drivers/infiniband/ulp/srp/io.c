@@ -77,7 +77,7 @@ static void stop_waiting(struct srp_channel *ch)
 
 static void backstop_expired(struct timer_list *timer)
 {
-	struct srp_channel *ch = from_timer(ch, timer, backstop);
+	struct srp_channel *ch = timer_container_of(ch, timer, backstop);
 
 	spin_lock(&ch->lock);
 	if (ch->online)

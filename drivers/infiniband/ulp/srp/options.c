@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /* The add_target string. */
 #include <linux/ctype.h>
+#include <linux/hex.h>
 #include <linux/inet.h>
 #include <linux/slab.h>
 #include <linux/string.h>

@@ -139,7 +139,7 @@ static struct attribute *port_attrs[] = {
 };
 ATTRIBUTE_GROUPS(port);
 
-static const struct class port_class = {
+static COMPAT_CONST struct class port_class = {
 	.name = "infiniband_srp",
 	.dev_groups = port_groups,
 };

@@ -123,7 +123,7 @@ void srp_recovery_detach(struct srp_target *target);
 void srp_recovery_attach(struct srp_target *target, struct ib_device *device);
 
 /* host.c */
-extern const struct scsi_host_template srp_host_template;
+extern COMPAT_CONST struct scsi_host_template srp_host_template;
 void srp_host_set_limits(struct srp_target *target);
 
 /* sysfs.c */

@@ -7,6 +7,8 @@
 #include <linof/fmr.h>
 #include <linux/module.h>
 
+#include "../card.h"
+
 /* More than one chunk of any context table holds. */
 #define MANY_QPS	1100
 #define MULTICAST_LID	0xc001
@@ -125,8 +127,7 @@ static int run(const char *name, const struct kernel_param *parameter)
 	int err;
 
 	memset(&all, 0, sizeof(all));
-	all.device = ib_device_get_by_name("mlx4_0", RDMA_DRIVER_MLX4) ?:
-		     ib_device_get_by_name("mthca0", RDMA_DRIVER_MTHCA);
+	all.device = get_card();
 	if (!all.device)
 		return -ENODEV;
 	err = MAKE(all.pd, ib_alloc_pd(all.device, 0)) ?:

@@ -157,7 +157,20 @@ static int probe_show(struct seq_file *file, void *unused)
 	seq_puts(file, log_text);
 	return 0;
 }
-DEFINE_SHOW_STORE_ATTRIBUTE(probe);
+
+static int probe_open(struct inode *inode, struct file *file)
+{
+	return single_open(file, probe_show, NULL);
+}
+
+static const struct file_operations probe_fops = {
+	.owner = THIS_MODULE,
+	.open = probe_open,
+	.read = seq_read,
+	.write = probe_write,
+	.llseek = seq_lseek,
+	.release = single_release,
+};
 
 static void gid_changed(struct linof_sa_watcher *unused, const union ib_gid *gid)
 {

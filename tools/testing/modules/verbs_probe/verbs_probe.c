@@ -9,6 +9,8 @@
 #include <linux/timex.h>
 #include <rdma/ib_verbs.h>
 
+#include "../card.h"
+
 #define PATIENCE_MS	20000
 #define DEPTH		64
 #define LONG_CHAIN	600
@@ -548,10 +550,7 @@ static void rig_close(struct rig *rig)
 
 static int run(const struct probe_case *probe)
 {
-	struct rig rig = {
-		.device = ib_device_get_by_name("mlx4_0", RDMA_DRIVER_MLX4) ?:
-			  ib_device_get_by_name("mthca0", RDMA_DRIVER_MTHCA),
-	};
+	struct rig rig = { .device = get_card() };
 
 	if (!rig.device)
 		return -ENODEV;

@@ -165,7 +165,7 @@ static u32 backlog(struct linof_mlx_cq *cq)
 }
 
 /* A process moves its waiting entries itself. */
-static int resize_cq(struct ib_cq *ibcq, int entries, struct ib_udata *udata)
+static int resize_cq(struct ib_cq *ibcq, unsigned int entries, struct ib_udata *udata)
 {
 	struct linof_mlx_cq *cq = to_linof_mlx_cq(ibcq);
 	int slots = slots_for(cq->card, entries);
@@ -184,8 +184,11 @@ static int resize_cq(struct ib_cq *ibcq, int entries, struct ib_udata *udata)
 	return err;
 }
 
+COMPAT_ADAPT(create_cq, create_cq);
+COMPAT_ADAPT(resize_user_cq, resize_cq);
+
 const struct ib_device_ops mlx_cq_ops = {
-	.create_cq = create_cq,
+	COMPAT_OP(create_cq, create_cq),
 	.destroy_cq = destroy_cq,
-	.resize_cq = resize_cq,
+	COMPAT_OP(resize_user_cq, resize_cq),
 };

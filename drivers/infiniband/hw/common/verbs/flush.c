@@ -72,7 +72,7 @@ void mlx_cq_wake_work(struct work_struct *work)
 void linof_mlx_cq_wake(struct linof_mlx_cq *cq)
 {
 	if (linof_mlx_failed(cq->card))
-		queue_work(system_unbound_wq, &cq->wake);
+		queue_work(system_dfl_wq, &cq->wake);
 }
 EXPORT_SYMBOL_GPL(linof_mlx_cq_wake);
 

@@ -79,7 +79,7 @@ static int pin_pages(struct linof_mlx *card, struct linof_mlx_mr *mr, u64 start,
 
 	if (!length || iova + (length - 1) < iova)
 		return linof_mlx_refuse(card, "the region is empty, or runs past the last address");
-	umem = ib_umem_get(ibdev, start, length, mr->region.access);
+	umem = ib_umem_get_va(ibdev, start, length, mr->region.access);
 	if (IS_ERR(umem))
 		return PTR_ERR(umem);
 	mr->umem = umem;
@@ -94,7 +94,7 @@ static int pin_pages(struct linof_mlx *card, struct linof_mlx_mr *mr, u64 start,
 }
 
 static struct ib_mr *reg_user_mr(struct ib_pd *pd, u64 start, u64 length, u64 iova, int access,
-				 struct ib_udata *udata)
+				 struct ib_dmah *dmah, struct ib_udata *udata)
 {
 	struct linof_mlx_mr *mr = new_mr(pd, LINOF_MLX_REGION_MAPPED, access);
 	struct linof_mlx *card = to_linof_mlx(pd->device);
@@ -147,8 +147,10 @@ struct ib_mr *linof_mlx_rereg_user_mr(struct ib_mr *ibmr, int flags, u64 start, 
 }
 EXPORT_SYMBOL_GPL(linof_mlx_rereg_user_mr);
 
+COMPAT_ADAPT(reg_user_mr, reg_user_mr);
+
 const struct ib_device_ops mlx_mr_ops = {
 	.get_dma_mr = get_dma_mr,
-	.reg_user_mr = reg_user_mr,
+	COMPAT_OP(reg_user_mr, reg_user_mr),
 	.dereg_mr = dereg_mr,
 };

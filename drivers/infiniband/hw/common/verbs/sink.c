@@ -67,7 +67,7 @@ void linof_mlx_sink_raise(struct linof_mlx_sink *sink, enum ib_event_type event)
 {
 	for (unsigned int row = 0; row < ARRAY_SIZE(events); row++)
 		if (events[row].event == event && !test_and_set_bit(row, &sink->pending))
-			queue_work(system_unbound_wq, &sink->work);
+			queue_work(system_dfl_wq, &sink->work);
 }
 EXPORT_SYMBOL_GPL(linof_mlx_sink_raise);
 

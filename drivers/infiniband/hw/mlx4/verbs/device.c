@@ -47,11 +47,11 @@ static int query_device(struct ib_device *ibdev, struct ib_device_attr *attr,
 	struct linof_mlx *card = to_linof_mlx(ibdev);
 	const struct mlx4_queue_limits queues = mlx4_queue_limits(card);
 	struct mlx4_uverbs_ex_query_device_resp reply = {
-		.response_length = min(udata->outlen, sizeof(reply)),
+		.response_length = udata ? min(udata->outlen, sizeof(reply)) : 0,
 		.max_inl_recv_sz = queues.max_receive_bytes,
 	};
 
-	if (udata->inlen && !ib_is_udata_cleared(udata, 0, udata->inlen))
+	if (udata && udata->inlen && !ib_is_udata_cleared(udata, 0, udata->inlen))
 		return linof_mlx_refuse(card, "the query asks for something unknown");
 	linof_mlx_describe(card, attr);
 	attr->max_qp_wr = mlx4_max_requests(&queues);
@@ -60,7 +60,9 @@ static int query_device(struct ib_device *ibdev, struct ib_device_attr *attr,
 	attr->max_sge_rd = MAX_READ_SGE;
 	attr->max_srq_sge = card->caps.max_rq_sg - 1;
 	describe_features(to_mlx4(ibdev), attr);
-	return udata->outlen ? linof_mlx_write_reply(udata, &reply, reply.response_length) : 0;
+	if (!reply.response_length)
+		return 0;
+	return linof_mlx_write_reply(udata, &reply, reply.response_length);
 }
 
 static u8 encode_rate(struct linof_mlx *card, u32 port, u8 ib_rate)

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Reads, arms and rearranges the entries of kernel CQs. */
-#include <linux/io.h>
+#include <linux/io-64-nonatomic-lo-hi.h>
 #include "objects.h"
 #include "wqe.h"
 
@@ -153,6 +153,19 @@ int mlx4_poll_wide_cq(struct ib_cq *ibcq, int budget, struct ib_wc *wc)
 	return poll(to_mlx4_cq(ibcq), budget, wc, MLX4_WIDE_CQE);
 }
 
+/* A 32-bit processor writes the halves apart, and no other CQ's may come between them. */
+static void ring(struct mlx4_cq *cq, u32 first, u32 second)
+{
+	static DEFINE_SPINLOCK(halves_lock);
+	unsigned long flags = 0;
+
+	if (!IS_ENABLED(CONFIG_64BIT))
+		spin_lock_irqsave(&halves_lock, flags);
+	writeq(swab64((u64)first << 32 | second), cq->doorbell);
+	if (!IS_ENABLED(CONFIG_64BIT))
+		spin_unlock_irqrestore(&halves_lock, flags);
+}
+
 /* The card interrupts at once if entries wait, so none is ever missed. */
 int mlx4_arm_cq(struct ib_cq *ibcq, enum ib_cq_notify_flags flags)
 {
@@ -164,7 +177,7 @@ int mlx4_arm_cq(struct ib_cq *ibcq, enum ib_cq_notify_flags flags)
 	if (!linof_mlx_cq_arming(&cq->base))
 		return 0;
 	WRITE_ONCE(cq->record.kernel.cpu[1], cpu_to_be32(request | consumed));
-	writeq(swab64((u64)(request | cq->base.sink.number) << 32 | consumed), cq->doorbell);
+	ring(cq, request | cq->base.sink.number, consumed);
 	return 0;
 }
 

@@ -44,7 +44,7 @@ static int query_device(struct ib_device *ibdev, struct ib_device_attr *attr,
 	struct linof_mlx *card = to_linof_mlx(ibdev);
 	const struct mthca_queue_limits queues = mthca_queue_limits(card);
 
-	if (udata->inlen || udata->outlen)
+	if (udata && (udata->inlen || udata->outlen))
 		return linof_mlx_refuse(card, "the query asks for something unknown");
 	linof_mlx_describe(card, attr);
 	attr->max_qp_wr = queues.max_requests;
