@@ -35,7 +35,8 @@ if "$@" --version 2>/dev/null | grep -q clang; then
 fi
 output=$(questions | LC_ALL=C "$@" -idirafter "$here/absent" -DKBUILD_MODNAME='"probe"' \
 	-w -fdiagnostics-color=never $no_limit -fsyntax-only -x c - 2>&1)
-failed=$(printf '%s\n' "$output" | sed -n 's/^\([^:]*\):[0-9:]* \(fatal \)\?error: .*/\1/p' | sort -u)
+failed=$(printf '%s\n' "$output" |
+	sed -n 's/^\([^:]*\):[0-9:]* \(fatal \)\?error: .*/\1/p' | sort -u)
 
 refuse() {
 	cat >&2 <<-END

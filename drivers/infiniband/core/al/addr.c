@@ -18,7 +18,7 @@ union ip_sockaddr {
 
 static struct sockaddr *to_sockaddr(union ip_sockaddr *to, const struct in6_addr *ip)
 {
-	rdma_gid2ip(&to->any, (const union ib_gid *)ip);
+	rdma_gid2ip((struct sockaddr *)to, (const union ib_gid *)ip);
 	return &to->any;
 }
 
