@@ -20,6 +20,13 @@ DEBIAN = {
 NAMES = [*DEBIAN, "debug"]
 DEFAULT = "6.12"
 
+# Kernels to compile for, which no guest boots: suite, architecture, flavour and cross compiler.
+# Debian 12 is the last with a kernel for 32-bit x86.
+FOREIGN = {
+    "arm64": (root.SUITE, "arm64", "arm64", "gcc-aarch64-linux-gnu"),
+    "i386": ("bookworm", "i386", "686-pae"),
+}
+
 KERNEL_FILES = ["boot/*", "usr/lib/modules", "usr/src/linux-headers-*", "usr/lib/linux-kbuild-*"]
 
 # Modules for hardware that no guest has; they would only slow depmod down.
@@ -94,6 +101,19 @@ def get(name: str) -> Kernel:
     key = digest(folder.name, LAB / "pack-kernel.sh", LAB / "guest/init")
     packed = cached(f"boot-{name}-{key}", functools.partial(_pack, layer), needs_gib=1)
     return Kernel(name, layer, _release(layer), packed)
+
+
+@functools.cache
+def foreign(name: str) -> Kernel:
+    """A layer with headers and a compiler. It has nothing to boot."""
+    def fetch(folder: Path) -> None:
+        step(f"fetching Debian's kernel headers for {name}", root.inside(
+            ["sh", SCRIPTS / "fetch-headers.sh", root.host_path("/etc/resolv.conf"),
+             *FOREIGN[name]], changes=folder, online=True))
+
+    key = digest(str(root.tree()), LAB / "fetch-headers.sh", *FOREIGN[name])
+    folder = cached(f"headers-{name}-{key}", fetch, needs_gib=1)
+    return Kernel(name, folder / "upper", _release(folder / "upper"), folder)
 
 
 def siw(kernel: Kernel) -> Path:
