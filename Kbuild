@@ -18,6 +18,11 @@ obj-m += drivers/infiniband/ulp/sdp/
 obj-m += drivers/infiniband/ulp/srp/
 obj-m += net/rdmap/
 
+# dkms.conf gives the folders of the modules that the administrator chose.
+ifdef LINOF_ONLY
+obj-m := $(filter $(LINOF_ONLY:%=%/),$(obj-m))
+endif
+
 ifdef LINOF_TEST_MODULES
 obj-m += $(patsubst $(src)/%Kbuild,%,$(wildcard $(src)/tools/testing/modules/*/Kbuild))
 endif

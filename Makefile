@@ -6,11 +6,13 @@ SUDO := $(if $(filter 0,$(shell id -u)),,sudo --preserve-env=IBLAB_CACHE,IBLAB_A
 PYTHON := $(SUDO) env PYTHONPATH=tools/testing PYTHONDONTWRITEBYTECODE=1 /usr/bin/python3
 PYTEST := $(PYTHON) -m pytest -c tools/testing/pytest.ini
 HOST_PACKAGES := debian-archive-keyring git mmdebstrap python3 python3-pytest
+DIST := dist
 
 .PHONY: help tools install-tools demo test test-all check kunit lint bench bench-fabric fuzz
-.PHONY: coverage modules emulator host
+.PHONY: deb coverage modules emulator host
 
 help:
+	@echo 'make deb       build the Debian packages, in dist/ or DIST'
 	@echo 'make tools     build the programs; make install-tools takes PREFIX and DESTDIR'
 	@echo 'make demo      install LinOF in a guest, bring up ib0 and mount an SRP LUN'
 	@echo 'make test      lint, and run the tests'
@@ -24,6 +26,12 @@ help:
 	@echo 'make coverage  run the tests of the debug kernel, and print line coverage; takes T'
 	@echo 'make modules   build the modules for the lab; takes KERNEL=debug'
 	@echo 'make emulator  build ibemu'
+
+deb:
+	@dpkg-checkbuilddeps 2>/dev/null || { \
+		$(SUDO) apt-get update; \
+		$(SUDO) env DEBIAN_FRONTEND=noninteractive apt-get build-dep -y .; }
+	@debian/build-copy "$(DIST)"
 
 tools:
 	@$(MAKE) -C tools

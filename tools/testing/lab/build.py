@@ -5,8 +5,8 @@ import os
 from collections.abc import Sequence
 from pathlib import Path
 
-from . import gcov, root
-from .cache import CHECKOUT, TREE, digest, emptied, lock
+from . import gcov, layers, root
+from .cache import CHECKOUT, TREE, files_below, lock
 from .kernels import SCRIPTS, Kernel
 from .report import step
 
@@ -17,7 +17,8 @@ BUILD_PRODUCTS = ["*.o", "*.ko", "*.mod", "*.mod.c", "*.gcno", ".*.cmd", "module
                   "Module.symvers"]
 
 # One name for the modules' folder lets all checkouts share the compiler's cache.
-AT_BUILD = ["sh", "-c", 'ln -s "$0" /build && exec "$@"']
+# It is a mount because newer kernels resolve a link. cached-make has the same name and flags.
+AT_BUILD = ["sh", "-c", 'mount -m --bind "$0" /build && exec "$@"']
 
 PROGRAMS = TREE / "programs"
 
@@ -75,27 +76,6 @@ def modules(kernel: Kernel, make_words: Sequence[str] = (), folder: Path | None 
                                  "LINOF_TEST_MODULES=y", *make_words, "modules"], [kernel.layer]))
 
 
-def _files_below(*folders: Path) -> list[Path]:
-    paths = (path for folder in folders for path in sorted([folder, *folder.rglob("*")]))
-    return [path for path in paths if path.is_file()]
-
-
-def _installed(name: str, inputs: Sequence[Path], doing: str, argv: Sequence[str | Path],
-               kernel: Kernel) -> Path:
-    """A disk that holds what an installing command changes in the root."""
-    folder = TREE / f"{name}-{kernel.name}"
-    key = digest(str(kernel.layer), *map(str, inputs), *inputs)
-    with lock(TREE / "build.lock"):
-        if not (folder / key).exists():
-            with emptied(folder):
-                log = step(doing, root.inside(argv, [kernel.layer], changes=folder))
-                (folder / "log").write_text(log)
-                step("packing the installed files",
-                     root.inside(["mkfs.erofs", folder / "image", folder / "upper"]), quiet=True)
-                (folder / key).touch()
-    return folder / "image"
-
-
 @functools.cache
 def quick_install(kernel: Kernel) -> Path:
     """The incremental build, laid out as dkms would."""
@@ -103,13 +83,15 @@ def quick_install(kernel: Kernel) -> Path:
     out = module_folder(kernel)
     built = [(out / line.removeprefix("/build/")).with_suffix(".ko")
              for line in (out / "modules.order").read_text().splitlines()]
-    return _installed("quick", [*built, *_files_below(CHECKOUT / "install")], "installing LinOF",
-                      ["sh", SCRIPTS / "quick-install.sh", kernel.release, *built], kernel)
+    return layers.make(f"quick-{kernel.name}", "installing LinOF",
+                       ["sh", SCRIPTS / "quick-install.sh", kernel.release, *built],
+                       [kernel.layer], [*built, *files_below(CHECKOUT / "install")]).image
 
 
 @functools.cache
 def dkms_install(kernel: Kernel) -> Path:
     """What the real dkms makes of the checkout. Its output is in `log`, beside the disk."""
-    inputs = _files_below(*(CHECKOUT / name for name in [*MODULE_SOURCES, "dkms.conf", "install"]))
-    return _installed("dkms", inputs, f"running dkms install for {kernel.release}",
-                      ["dkms", "install", root.SRC, "-k", kernel.release], kernel)
+    inputs = files_below(*(CHECKOUT / name for name in [*MODULE_SOURCES, "dkms.conf", "install"]))
+    return layers.make(f"dkms-{kernel.name}", f"running dkms install for {kernel.release}",
+                       ["dkms", "install", root.SRC, "-k", kernel.release], [kernel.layer],
+                       inputs).image

@@ -26,6 +26,11 @@ def digest(*inputs: Path | str) -> str:
     return state.hexdigest()[:10]
 
 
+def files_below(*folders: Path) -> list[Path]:
+    paths = (path for folder in folders for path in sorted([folder, *folder.rglob("*")]))
+    return [path for path in paths if path.is_file()]
+
+
 # The builds and the running lab of this checkout.
 TREE = CACHE / "trees" / digest(str(CHECKOUT))
 

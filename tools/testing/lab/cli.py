@@ -25,7 +25,7 @@ Arguments = argparse.Namespace
 
 
 def _boot(args: Arguments, wait: bool) -> Lab:
-    options = Options(args.kernel, args.append, args.bare, args.dkms, tuple(args.count),
+    options = Options(args.kernel, args.append, args.bare, args.dkms, args.deb, tuple(args.count),
                       iommu=args.iommu, high_bars=args.high_bars,
                       topology=args.topology, places=tuple(args.place),
                       packages=tuple(args.package), share=args.share)
@@ -206,6 +206,8 @@ def _add_boot_arguments(parser: argparse.ArgumentParser) -> None:
     _add_kernel(parser)
     parser.add_argument("--dkms", action="store_true",
                         help="install LinOF with dkms instead of building it incrementally")
+    parser.add_argument("--deb", action="store_true",
+                        help="install LinOF from the packages that make deb builds")
     parser.add_argument("--bare", action="store_true",
                         help="load no RDMA module, and start no subnet manager")
     parser.add_argument("--append", default="", metavar="WORDS",

@@ -5,7 +5,8 @@ import os
 from collections.abc import Sequence
 from pathlib import Path
 
-from . import build, kernels, packages, root
+from . import build, debs, kernels, packages, root
+from .layers import Machine
 from .spec import NodeSpec, Options
 
 QEMU = ["qemu-system-x86_64", "-nodefaults", "-no-user-config", "-display", "none"]
@@ -42,7 +43,11 @@ def _disks(node: NodeSpec, kernel: kernels.Kernel, options: Options) -> list[Pat
     disks = [kernel.boot_files / "image", *packages.disks(options.packages), root.image()]
     if kernel.name == kernels.DEFAULT:
         disks.insert(0, kernels.siw(kernel))
-    if node.stack == "linof":
+    if node.name in options.machines:
+        disks[:0] = [layer.image for layer in options.machines[node.name].layers]
+    elif node.stack == "linof" and options.deb:
+        disks.insert(0, debs.installed(kernel).image)
+    elif node.stack == "linof":
         disks.insert(0, (build.dkms_install if options.dkms else build.quick_install)(kernel))
     return disks
 
@@ -68,15 +73,16 @@ def _share(folder: str) -> list[str]:
 def guest(node: NodeSpec, number: int, options: Options) -> list[str]:
     """Builds whatever the guest boots from, and returns the command that boots it."""
     kernel = kernels.get(node.kernel)
+    machine = options.machines.get(node.name, Machine())
     # The newer processor models are several times slower without KVM.
     argv = [*QEMU, "-no-reboot", "-cpu", "Nehalem", *_processors(node.name in options.counted),
             "-M", "q35,memory-backend=ram,sata=off,smbus=off,i8042=off",
             "-m", str(options.memory_mib),
             "-object", f"memory-backend-memfd,id=ram,size={options.memory_mib}M,share=on",
-            "-kernel", str(kernel.boot_files / "vmlinuz"),
-            "-initrd", str(kernel.boot_files / "initramfs"),
+            "-kernel", str(machine.vmlinuz or kernel.boot_files / "vmlinuz"),
+            "-initrd", str(machine.initramfs or kernel.boot_files / "initramfs"),
             "-append", f"{COMMAND_LINE} {IOMMU_COMMAND_LINE if options.iommu else ''} "
-                       f"hostname={node.name} {options.append}",
+                       f"hostname={node.name} {machine.append} {options.append}",
             *(_card_devices(node, options) if node.has_card else []),
             "-chardev", f"file,id=console,path={node.name}.console,append=on",
             "-serial", "chardev:console",

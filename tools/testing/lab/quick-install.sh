@@ -12,4 +12,4 @@ for module; do
 	install -D -m 644 -t "/usr/lib/modules/$release/updates/dkms" "$module"
 done
 depmod "$release"
-/src/install/post-install "$release"
+/src/install/post-install "$release" /dev/null ib_mlx4

@@ -1,11 +1,12 @@
 # SPDX-License-Identifier: GPL-2.0
 """What a user asks of a lab."""
 import re
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
 from pathlib import Path
 
 from . import kernels
+from .layers import Machine
 from .report import LabError
 
 # The name that either stack gives to each card.
@@ -42,6 +43,7 @@ class Options:
     append: str = ""               # more words for the kernels' command lines
     bare: bool = False             # load no RDMA module, and start no subnet manager
     dkms: bool = False             # install LinOF with dkms instead of building it incrementally
+    deb: bool = False              # install LinOF from the packages that `make deb` builds
     counted: tuple[str, ...] = ()  # nodes with one processor, whose instructions are counted
     tallied: tuple[str, ...] = ()  # nodes that run plugin/tally.c: see qemu.py
     memory_mib: int = 1024
@@ -51,6 +53,8 @@ class Options:
     share: str = ""                # a folder of the host, which guests read and write as /share
     iommu: bool = False            # the cards reach only what their drivers map
     high_bars: bool = False        # all of the cards' BARs lie above 4 GiB
+    # By node: what it boots, in place of its stack's disks.
+    machines: Mapping[str, Machine] = field(default_factory=dict)
 
 
 def _choice(what: str, value: str, known: Sequence[str]) -> str:
