@@ -89,7 +89,8 @@ def mypy(files: Files) -> str:
 
 
 def shellcheck(files: Files) -> str:
-    scripts = _written_in("sh", ".sh", files) + [f for f in files if f.name == "dkms.conf"]
+    sourced = [f for f in files if f.name == "dkms.conf" or "initramfs-tools/scripts" in str(f)]
+    scripts = _written_in("sh", ".sh", files) + sourced
     return _findings(["shellcheck", "--format=gcc"], scripts)
 
 

@@ -61,9 +61,12 @@ def make(name: str, doing: str, argv: Sequence[str | Path], below: Sequence[Path
     return layer
 
 
+def as_administrator(script: str) -> list[str]:
+    """The command for what an administrator types on a machine that has no checkout."""
+    return ["sh", str(SCRIPTS / "administer.sh"), str(root.host_path("/etc/resolv.conf")), script]
+
+
 def administer(name: str, doing: str, script: str, below: Sequence[Path],
                inputs: Sequence[Path] = (), online: bool = False) -> Layer:
-    """As make(), for what an administrator types on a machine that has no checkout."""
-    argv = ["sh", str(SCRIPTS / "administer.sh"), str(root.host_path("/etc/resolv.conf")), script]
-    return make(name, doing, argv, below, [LAB / "administer.sh", LAB / "cached-make", *inputs],
-                online)
+    return make(name, doing, as_administrator(script), below,
+                [LAB / "administer.sh", LAB / "cached-make", *inputs], online)

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from . import build, debs, kernels, packages, root
 from .layers import Machine
-from .spec import NodeSpec, Options
+from .spec import ETHERNET_CARD, NodeSpec, Options
 
 QEMU = ["qemu-system-x86_64", "-nodefaults", "-no-user-config", "-display", "none"]
 
@@ -16,6 +16,8 @@ COMMAND_LINE = ("console=ttyS0 loglevel=5 panic=-1 mitigations=off no_timer_chec
                 "cryptomgr.notests kunit.enable=0")
 # Each unmapping takes effect at once, and bus addresses need more than 32 bits.
 IOMMU_COMMAND_LINE = "intel_iommu=on iommu.strict=1 iommu.forcedac=1"
+# The model has no Ethernet data path.
+NO_MLX4_EN = "modprobe.blacklist=mlx4_en"
 
 
 def _unix_netdev(name: str, path: str, server: bool) -> list[str]:
@@ -82,7 +84,8 @@ def guest(node: NodeSpec, number: int, options: Options) -> list[str]:
             "-kernel", str(machine.vmlinuz or kernel.boot_files / "vmlinuz"),
             "-initrd", str(machine.initramfs or kernel.boot_files / "initramfs"),
             "-append", f"{COMMAND_LINE} {IOMMU_COMMAND_LINE if options.iommu else ''} "
-                       f"hostname={node.name} {machine.append} {options.append}",
+                       f"hostname={node.name} {options.append} {machine.append} "
+                       f"{NO_MLX4_EN if node.card == ETHERNET_CARD else ''}",
             *(_card_devices(node, options) if node.has_card else []),
             "-chardev", f"file,id=console,path={node.name}.console,append=on",
             "-serial", "chardev:console",

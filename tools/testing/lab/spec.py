@@ -12,7 +12,9 @@ from .report import LabError
 # The name that either stack gives to each card.
 DEVICES = {"connectx": "mlx4_0", "connectx3": "mlx4_0", "infinihost": "mthca0",
            "infinihost3-ex-mem": "mthca0", "infinihost3-ex": "mthca0", "infinihost3-lx": "mthca0"}
-CARDS = [*DEVICES, "none"]
+# Its second port claims to be Ethernet, so only Linux's driver takes it.
+ETHERNET_CARD = "connectx3-eth"
+CARDS = [*DEVICES, ETHERNET_CARD, "none"]
 STACKS = ["linof", "intree"]
 MAX_NODES = 8
 
@@ -30,11 +32,11 @@ class NodeSpec:
 
     @property
     def device(self) -> str:
-        return DEVICES[self.card]
+        return DEVICES["connectx3" if self.card == ETHERNET_CARD else self.card]
 
     @property
     def ports(self) -> int:
-        return 1 if self.card == "infinihost3-lx" else 2
+        return 1 if self.card in ("infinihost3-lx", ETHERNET_CARD) else 2
 
 
 @dataclass(frozen=True)

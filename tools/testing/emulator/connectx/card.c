@@ -122,8 +122,17 @@ static struct mlx_product connectx3 = {
 	.board_id = "IBEMU_CONNECTX3",
 };
 
+static struct mlx_product connectx3_eth = {
+	.model.name = "connectx3-eth",
+	IDENTITY(CONNECTX3, 0x01, "MT27500 ConnectX-3 (ibemu)"),
+	.ethernet_port = 2,
+	.firmware = { 2, 42, 5000 },
+	.board_id = "IBEMU_CX3_ETH",
+};
+
 static void __attribute__((__constructor__)) register_products(void)
 {
 	mlx_register_product(&connectx);
 	mlx_register_product(&connectx3);
+	mlx_register_product(&connectx3_eth);
 }

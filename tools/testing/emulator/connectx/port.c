@@ -5,6 +5,7 @@
 
 #define DATA_LANES 8
 #define PORT_TYPE_INFINIBAND 1
+#define PORT_TYPE_ETHERNET 2
 #define WIDTHS_1X_4X 3
 
 enum {
@@ -28,11 +29,12 @@ enum {
 
 enum mlx_status cx_query_port(struct mlx_command *command)
 {
+	bool ethernet = command->modifier == card_of(command)->mlx.product->ethernet_port;
 	u8 *mailbox = command->output;
 
 	if (!mlx_find_port(command, command->modifier))
 		return MLX_BAD_PARAMETER;
-	put_field(mailbox, QUERY_TYPES, PORT_TYPE_INFINIBAND);
+	put_field(mailbox, QUERY_TYPES, ethernet ? PORT_TYPE_ETHERNET : PORT_TYPE_INFINIBAND);
 	put_field(mailbox, QUERY_MTU, MTU_4096);
 	put_field(mailbox, QUERY_WIDTHS, WIDTHS_1X_4X);
 	put_field(mailbox, QUERY_LOG_GIDS, __builtin_ctz(PORT_MAX_GUIDS));
@@ -67,7 +69,7 @@ enum mlx_status cx_set_port(struct mlx_command *command)
 	if (!port)
 		return MLX_BAD_PARAMETER;
 	if (command->opcode_modifier)
-		return refuse(command, MLX_BAD_OPCODE, "unsupported", "the port is not Ethernet");
+		return refuse(command, MLX_BAD_OPCODE, "unsupported", "Ethernet is not modelled");
 	if ((changes_mtu && (mtu < MTU_256 || mtu > MTU_4096)) ||
 	    (changes_lanes && __builtin_popcount(lanes) != 1))
 		return refuse(command, MLX_BAD_PARAMETER, "bad-context",

@@ -199,6 +199,7 @@ struct mlx_product {
 	struct pci_identity pci;
 	struct node_identity node;
 	unsigned int ports;
+	unsigned int ethernet_port;	/* says that it is one, and carries nothing; or 0 */
 	struct firmware_version firmware;
 	char board_id[16];
 };
