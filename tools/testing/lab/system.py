@@ -22,6 +22,8 @@ MASKED = """
     systemd-journal-catalog-update timers.target
 """.split()
 
+SECOND_KERNEL = "linux-image-rt-amd64 linux-headers-rt-amd64"
+
 
 @dataclass(frozen=True)
 class Stage:
@@ -72,12 +74,10 @@ def _leave_out(patterns: Sequence[str]) -> str:
 @functools.cache
 def upgraded() -> Stage:
     """Has a second kernel from apt, and nothing was typed for LinOF."""
-    suite = kernels.DEBIAN["latest"][1]
     script = f"""
         apt-get -qq update --error-on=any
         apt-get -qq install --no-install-recommends -o "DPkg::Path=$PATH" \
-            {_leave_out(kernels.UNUSED_MODULES.split())} \
-            linux-image-amd64{suite} linux-headers-amd64{suite}
+            {_leave_out(kernels.UNUSED_MODULES.split())} {SECOND_KERNEL}
         apt-get clean
         rm -r /var/lib/apt/lists/*"""
     layer = layers.administer("system-upgraded", "installing a second kernel", script,

@@ -116,6 +116,18 @@ def test_a_bad_file_stops_the_package_but_no_removal_and_no_kernel_upgrade():
     assert "was skipped for module(s) linof" in said and "\nhas:\n" in said
 
 
+@pytest.mark.slow
+def test_a_kernel_whose_build_fails_can_go_without():
+    said = after_choosing_ib_cm("""
+        dkms unbuild linof/0.1 -k $release
+        echo 'MAKE[0]=false' >/etc/dkms/linof.conf
+        if /etc/kernel/postinst.d/dkms $release; then exit 1; fi
+        echo AUTOINSTALL=no >/etc/dkms/linof-0.1-$release.conf
+        /etc/kernel/postinst.d/dkms $release
+        show""")
+    assert said.endswith("\nhas:\n")
+
+
 # By node: its card, its choice, and which of our modules it then has.
 CHOICES = {
     "cm": ("connectx", "ib_cm", {"ib_al", "ib_cm"}),

@@ -72,6 +72,7 @@ def test_installed():
         assert driver(a) == "ib_mlx4"
         assert ULPS <= ours(a)
         assert a.out("ls /sys/class/net").split() == ["eth0", NAME, f"{NAME}d1", "lo"]
+        assert a.out("modinfo -F signer ib_cm") == "DKMS module signing key"
         assert "driver_origin=LinOF" in a.out("/usr/bin/vstat")
 
 
