@@ -94,44 +94,93 @@ struct linof_adapter {
 	bool left_behind;	/* a subscriber could not take the restarted card */
 };
 
+/**
+ * to_linof_adapter() - the adapter that holds a device
+ * @ibdev: A device of the caller's own driver.
+ *
+ * Return: The adapter.
+ */
 static inline struct linof_adapter *to_linof_adapter(struct ib_device *ibdev)
 {
 	return container_of(ibdev, struct linof_adapter, ibdev);
 }
 
-/* Call before the driver can report an event or a failure. */
+/**
+ * linof_adapter_init() - prepare an adapter
+ * @adapter: The adapter.
+ *
+ * Call it before the driver can report an event or a failure.
+ */
 void linof_adapter_init(struct linof_adapter *adapter);
 
-/* @name is a pattern such as "mlx4_%d". The card must be fully up. */
+/**
+ * linof_adapter_register() - give a card to ib_core and its users
+ * @adapter: The adapter, whose card must be fully up.
+ * @name: A pattern such as "mlx4_%d".
+ * @dma_device: The device that does its DMA.
+ *
+ * Context: Sleeps.
+ * Return: 0 or an error.
+ */
 int linof_adapter_register(struct linof_adapter *adapter, const char *name,
 			   struct device *dma_device);
 
-/* Returns once every user has let go. The card must still take commands. */
+/**
+ * linof_adapter_unregister() - take a card from its users
+ * @adapter: The adapter, whose card must still take commands.
+ *
+ * Context: Sleeps until every user has let go.
+ */
 void linof_adapter_unregister(struct linof_adapter *adapter);
 
-/* Reports a port's event. Any context, also while not registered. */
+/**
+ * linof_adapter_port_event() - report a port's event
+ * @adapter: The adapter.
+ * @port_num: The port.
+ * @event: What happened.
+ *
+ * Context: Any, also while the adapter is not registered.
+ */
 void linof_adapter_port_event(struct linof_adapter *adapter, u32 port_num,
 			      enum ib_event_type event);
 
-/*
- * Reports that the card has stopped. Users get IB_EVENT_DEVICE_FATAL, every port
- * reads as Down from now on, and recovery begins. Any context.
+/**
+ * linof_adapter_failed() - report that the card has stopped
+ * @adapter: The adapter.
+ *
+ * Users get IB_EVENT_DEVICE_FATAL, every port reads as Down from now on, and recovery
+ * begins.
+ *
+ * Context: Any.
  */
 void linof_adapter_failed(struct linof_adapter *adapter);
 
-/*
- * For a client's remove(), on any device: whether it goes only to be restarted.
- * A device with the same GUIDs then arrives, unless the card is beyond repair.
+/**
+ * linof_adapter_is_recovering() - whether a device goes only to be restarted
+ * @device: Any device, in a client's remove().
+ *
+ * Return: True if a device with the same GUIDs will arrive, unless the card is beyond
+ * repair.
  */
 bool linof_adapter_is_recovering(struct ib_device *device);
 
-/*
- * For a client's add(), on any device, that keeps only part of it. A restart
- * that is under way is then repeated, up to three times.
+/**
+ * linof_adapter_attach_failed() - say that a client keeps only part of a device
+ * @device: Any device, in the client's add().
+ *
+ * A restart that is under way is then repeated, up to three times.
  */
 void linof_adapter_attach_failed(struct ib_device *device);
 
-/* The virtual lane for a packet whose headers the host builds. Any context. */
+/**
+ * linof_adapter_sl_to_vl() - the lane for a packet whose headers the host builds
+ * @adapter: The adapter.
+ * @port_num: The port that sends it.
+ * @sl: Its service level.
+ *
+ * Context: Any.
+ * Return: The virtual lane.
+ */
 u8 linof_adapter_sl_to_vl(struct linof_adapter *adapter, u32 port_num, u8 sl);
 
 #endif

@@ -41,27 +41,63 @@ struct linof_addr {
 	void (*done)(struct linof_addr *addr, int status);
 };
 
+/**
+ * linof_addr_is_wildcard() - whether an address names no host
+ * @ip: The address.
+ *
+ * Return: True for the unspecified address of IPv4 or IPv6.
+ */
 static inline bool linof_addr_is_wildcard(const struct in6_addr *ip)
 {
 	return ipv6_addr_any(ip) || (ipv6_addr_v4mapped(ip) && !ip->s6_addr32[3]);
 }
 
-/* Whether @ip is an address of @net. @ifindex matters if @ip is link-local. */
+/**
+ * linof_addr_is_local() - whether an address is a namespace's own
+ * @net: The namespace.
+ * @ip: The address.
+ * @ifindex: The interface, which matters if @ip is link-local.
+ *
+ * Return: True if it is.
+ */
 bool linof_addr_is_local(struct net *net, const struct in6_addr *ip, int ifindex);
 
-/* Returns 0, -ENETUNREACH unless @dst is local or next door on IPoIB, or routing's error. */
+/**
+ * linof_addr_route() - find the interface and the source address
+ * @addr: With its first four members set.
+ *
+ * Return: 0; -ENETUNREACH unless the destination is local or next door on IPoIB; or
+ * routing's error.
+ */
 int linof_addr_route(struct linof_addr *addr);
 
-/* Whether a port serves a routed address. If so, @port, @sgid and @pkey are set. */
+/**
+ * linof_addr_uses() - whether a port serves an address
+ * @addr: An address that has been routed.
+ * @device: A device.
+ * @port: One of its active ports.
+ *
+ * Return: True if it does. The port, sgid and pkey of @addr are then set.
+ */
 bool linof_addr_uses(struct linof_addr *addr, struct ib_device *device, u32 port);
 
-/*
- * Sets @dgid. Unless this returns an error, @done is called once, perhaps from
- * inside the call, with 0 or -EHOSTUNREACH.
+/**
+ * linof_addr_resolve() - find the destination's GID
+ * @addr: An address whose port has been found. Its dgid gets the answer.
+ * @done: Called once, perhaps from inside this call, with 0 or -EHOSTUNREACH.
+ *
+ * Return: 0; or an error, and @done is not called.
  */
 int linof_addr_resolve(struct linof_addr *addr, void (*done)(struct linof_addr *addr, int status));
 
-/* On return @done is not running and will not run. Sleeps. */
+/**
+ * linof_addr_cancel() - stop linof_addr_resolve()
+ * @addr: The address, being resolved or not.
+ *
+ * On return its callback is not running and will not run.
+ *
+ * Context: Sleeps.
+ */
 void linof_addr_cancel(struct linof_addr *addr);
 
 /**

@@ -1,5 +1,9 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* The access layer, ib_al. docs/access-layer.md is the guide. */
+/**
+ * DOC: The access layer
+ *
+ * The main headers of ib_al. docs/access-layer.md is the guide.
+ */
 #ifndef LINOF_AL_H
 #define LINOF_AL_H
 

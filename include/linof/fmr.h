@@ -89,32 +89,65 @@ struct linof_fmr_provider {
 	u32 max_maps;
 };
 
-/* Takes any device. Returns NULL if it has no FMR. */
+/**
+ * linof_fmr_provider() - a card's FMR
+ * @device: Any device.
+ *
+ * Return: The provider, or NULL if @device has no FMR.
+ */
 struct linof_fmr_provider *linof_fmr_provider(struct ib_device *device);
 
-/* Returns a closed region or an ERR_PTR(). */
+/**
+ * linof_alloc_fmr() - make a region
+ * @provider: The card's FMR.
+ * @pd: A domain of that card.
+ * @max_pages: The most pages that the region is to list.
+ *
+ * Return: A closed region or an ERR_PTR().
+ */
 struct linof_phys_fmr *linof_alloc_fmr(struct linof_fmr_provider *provider, struct ib_pd *pd,
 				       u32 max_pages);
 
-/* If the region has been open, close it and sync first. */
+/**
+ * linof_dealloc_fmr() - free a region
+ * @fmr: The region. If it has been open, close it and sync first.
+ */
 void linof_dealloc_fmr(struct linof_phys_fmr *fmr);
 
-/* Returns -EINVAL, with the region unchanged, if @buffer is not as described above. */
+/**
+ * linof_map_fmr() - give a region a buffer and a new key
+ * @fmr: A closed region.
+ * @buffer: What the key is to open.
+ *
+ * Return: 0; or -EINVAL, with the region unchanged, if @buffer breaks a rule of
+ * &struct linof_fmr_buffer.
+ */
 int linof_map_fmr(struct linof_phys_fmr *fmr, const struct linof_fmr_buffer *buffer);
 
+/**
+ * linof_open_fmr() - make a region's key work
+ * @fmr: A region that has been mapped.
+ */
 static inline void linof_open_fmr(struct linof_phys_fmr *fmr)
 {
 	fmr->ops->open(fmr);
 }
 
+/**
+ * linof_close_fmr() - end a region's key in the tables, but not in the card's cache
+ * @fmr: The region, open or not.
+ */
 static inline void linof_close_fmr(struct linof_phys_fmr *fmr)
 {
 	fmr->ops->close(fmr);
 }
 
-/*
- * Kills the keys that were closed before the call. A close on another processor
- * counts if it was made under a spinlock that the caller has taken since.
+/**
+ * linof_sync_fmrs() - kill the keys that were closed before the call
+ * @provider: The card's FMR.
+ *
+ * A close on another processor counts if it was made under a spinlock that the caller
+ * has taken since.
  */
 static inline void linof_sync_fmrs(struct linof_fmr_provider *provider)
 {

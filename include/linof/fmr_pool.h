@@ -75,7 +75,13 @@ struct linof_fmr_pool_params {
 	u32 dirty_watermark;
 };
 
-/* What the peer is told of one region. */
+/**
+ * struct linof_fmr - what the peer is told of one region
+ * @node: In its mapping's list of regions.
+ * @iova: The peer's address for the first byte.
+ * @length: In bytes.
+ * @rkey: The key.
+ */
 struct linof_fmr {
 	struct list_head node;
 	u64 iova;
@@ -98,25 +104,46 @@ struct linof_fmr_mapping {
 	struct list_head node;
 };
 
-/* Once; the pool leaves a mapping empty when it hands it back. */
+/**
+ * linof_fmr_mapping_init() - prepare a mapping
+ * @mapping: The mapping.
+ *
+ * Once is enough: the pool leaves a mapping empty when it hands it back.
+ */
 static inline void linof_fmr_mapping_init(struct linof_fmr_mapping *mapping)
 {
 	INIT_LIST_HEAD(&mapping->regions);
 	mapping->count = 0;
 }
 
-/* Returns -EOPNOTSUPP for a device that has neither way to register. */
+/**
+ * linof_fmr_query() - ask how a device registers
+ * @device: Any device.
+ * @caps: Receives the answer.
+ *
+ * Return: 0, or -EOPNOTSUPP for a device that has neither way to register.
+ */
 int linof_fmr_query(struct ib_device *device, struct linof_fmr_caps *caps);
 
-/* Returns the pool or an ERR_PTR(). */
+/**
+ * linof_fmr_pool_create() - make a pool
+ * @pd: The domain of the queue pair that it serves.
+ * @params: What it is to be; copied.
+ *
+ * Context: Sleeps.
+ * Return: The pool or an ERR_PTR().
+ */
 struct linof_fmr_pool *
 linof_fmr_pool_create(struct ib_pd *pd,
 		      const struct linof_fmr_pool_params *params);
 
-/*
- * Kills every key of the pool, whatever step it has reached. Destroy the queue
- * pair first. Mappings that were in use must be initialised again. It waits for
- * a callback that is running.
+/**
+ * linof_fmr_pool_destroy() - free a pool, and kill its keys at whatever step they are
+ * @pool: The pool. Destroy its queue pair first.
+ *
+ * Mappings that were in use must be initialised again.
+ *
+ * Context: Sleeps, and waits for a callback that is running.
  */
 void linof_fmr_pool_destroy(struct linof_fmr_pool *pool);
 
@@ -142,17 +169,28 @@ int linof_fmr_map(struct linof_fmr_pool *pool,
 		  struct linof_fmr_mapping *mapping, struct scatterlist *sg,
 		  int nents, int access, u32 max_regions);
 
-/* The keys work for whatever follows in @chain. @mapping must not be empty. */
+/**
+ * linof_fmr_grant() - open a mapping to the peer
+ * @mapping: A mapping that is not empty.
+ * @chain: A chain that the caller is about to post. The keys work for whatever follows
+ *	in it.
+ */
 void linof_fmr_grant(struct linof_fmr_mapping *mapping,
 		     struct linof_wr_chain *chain);
 
-/* The chain given to linof_fmr_grant() must have been posted. @mapping must not be empty. */
+/**
+ * linof_fmr_revoke() - ask for the death of a mapping's keys
+ * @pool: The pool.
+ * @mapping: A mapping that is not empty. The chain that granted it must have been
+ *	posted.
+ */
 void linof_fmr_revoke(struct linof_fmr_pool *pool,
 		      struct linof_fmr_mapping *mapping);
 
-/*
- * For a mapping that has been revoked and not yet reaped: it comes back only when
- * its keys are dead, even from a pool with a lifetime.
+/**
+ * linof_fmr_insist() - keep a mapping until its keys are dead, even if they have a lifetime
+ * @pool: The pool.
+ * @mapping: A mapping that has been revoked and not yet reaped.
  */
 void linof_fmr_insist(struct linof_fmr_pool *pool,
 		      struct linof_fmr_mapping *mapping);
@@ -169,7 +207,12 @@ void linof_fmr_insist(struct linof_fmr_pool *pool,
 unsigned int linof_fmr_flush(struct linof_fmr_pool *pool,
 			     struct linof_wr_chain *chain);
 
-/* Returns the oldest mapping whose keys are dead, now empty, or NULL. */
+/**
+ * linof_fmr_reap() - take back a revoked mapping
+ * @pool: The pool.
+ *
+ * Return: The oldest mapping whose keys are dead, now empty, or NULL.
+ */
 struct linof_fmr_mapping *linof_fmr_reap(struct linof_fmr_pool *pool);
 
 #endif

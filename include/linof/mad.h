@@ -94,7 +94,12 @@ struct linof_mad_txn {
 struct linof_mad_channel *linof_mad_open(struct ib_device *device, u32 port_num,
 					 u8 mgmt_class);
 
-/* Cancels every transaction, and sleeps until the last done() has returned. */
+/**
+ * linof_mad_close() - close a channel, and cancel its transactions
+ * @channel: An open channel.
+ *
+ * Context: Sleeps until the last done() has returned.
+ */
 void linof_mad_close(struct linof_mad_channel *channel);
 
 /**

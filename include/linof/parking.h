@@ -13,13 +13,23 @@
 
 struct linof_parked;
 
-/*
- * Frees what was parked, since its card will not return. It may sleep, but not
- * call the functions below. It also tells one client's things from another's.
+/**
+ * typedef linof_abandon_fn - frees what was parked, since its card will not return
+ * @parked: What was parked.
+ *
+ * It may sleep, but not call the functions below. It also tells one client's things
+ * from another's.
  */
 typedef void linof_abandon_fn(struct linof_parked *parked);
 
-/* Embedded in the client's data for a device. All of it is the access layer's. */
+/**
+ * struct linof_parked - embed it in the client's data for a device; all of it is the access layer's
+ * @entry: In the list of all that is parked.
+ * @abandon: The client's.
+ * @card: The device's parent, which outlasts the restart.
+ * @node_guid: What the card must have on its return.
+ * @port_count: Likewise.
+ */
 struct linof_parked {
 	struct list_head entry;
 	linof_abandon_fn *abandon;
@@ -28,12 +38,32 @@ struct linof_parked {
 	u32 port_count;
 };
 
+/**
+ * linof_park() - keep a client's data until its card returns
+ * @parked: Embedded in that data.
+ * @device: The device that is going.
+ * @abandon: Called if the card does not return.
+ *
+ * Context: Sleeps.
+ */
 void linof_park(struct linof_parked *parked, struct ib_device *device, linof_abandon_fn *abandon);
 
-/* What was parked for the device whose place @device takes, or NULL. */
+/**
+ * linof_unpark() - take back what was parked
+ * @device: The device that has come.
+ * @abandon: As given to linof_park().
+ *
+ * Context: Sleeps.
+ * Return: What was parked for the device whose place @device takes, or NULL.
+ */
 struct linof_parked *linof_unpark(struct ib_device *device, linof_abandon_fn *abandon);
 
-/* For a module's exit, after it has unsubscribed. */
+/**
+ * linof_abandon_parked() - free all that a client has parked
+ * @abandon: As given to linof_park().
+ *
+ * For a module's exit, after it has unsubscribed.
+ */
 void linof_abandon_parked(linof_abandon_fn *abandon);
 
 #endif

@@ -91,23 +91,36 @@ struct linof_pnp_ops {
 						    void *data);
 };
 
-/*
- * Each subscriber is an ib_client of its own. ib_core removes a device from
- * its clients newest first, so a subscriber lets go before the modules that it
- * stands on, ib_cm and rdma_cm among them.
+/**
+ * struct linof_subscriber - a subscription; see DEFINE_LINOF_SUBSCRIBER()
+ * @client: Its own. ib_core removes a device from its clients newest first, so a
+ *	subscriber lets go before the modules that it stands on, ib_cm and rdma_cm among
+ *	them.
+ * @ops: What it is told.
  */
 struct linof_subscriber {
 	struct ib_client client;
 	const struct linof_pnp_ops *ops;
 };
 
-/* For DEFINE_LINOF_SUBSCRIBER() only. */
+/**
+ * linof_pnp_attach() - offer a device; for DEFINE_LINOF_SUBSCRIBER() only
+ * @subscriber: The subscriber.
+ * @device: The device that has come.
+ *
+ * Return: 0, or why the subscriber has not taken it.
+ */
 int linof_pnp_attach(struct linof_subscriber *subscriber,
 		     struct ib_device *device);
 
-/*
- * Defines a static subscriber. ib_core does not tell an add function which
- * client it was called for, so each subscriber needs a function of its own.
+/**
+ * DEFINE_LINOF_SUBSCRIBER() - define a static subscriber
+ * @var: The variable's name.
+ * @client_name: Its name in messages.
+ * @pnp_ops: Points to its &struct linof_pnp_ops.
+ *
+ * ib_core does not tell an add function which client it was called for, so each
+ * subscriber needs a function of its own.
  */
 #define DEFINE_LINOF_SUBSCRIBER(var, client_name, pnp_ops)		\
 	static struct linof_subscriber var;				\
@@ -120,10 +133,21 @@ int linof_pnp_attach(struct linof_subscriber *subscriber,
 		.ops = (pnp_ops),					\
 	}
 
-/* Returns once every present device has been added and its ports reported. */
+/**
+ * linof_pnp_subscribe() - begin to hear of devices and ports
+ * @subscriber: The subscriber.
+ *
+ * Context: Sleeps until every present device has been added and its ports reported.
+ * Return: 0 or an error. A device that add() refuses is no error.
+ */
 int linof_pnp_subscribe(struct linof_subscriber *subscriber);
 
-/* Returns once every device has been removed. */
+/**
+ * linof_pnp_unsubscribe() - end a subscription
+ * @subscriber: A subscriber that is subscribed.
+ *
+ * Context: Sleeps until every device has been removed.
+ */
 void linof_pnp_unsubscribe(struct linof_subscriber *subscriber);
 
 /**

@@ -26,12 +26,18 @@ struct linof_recovery_ops {
 	bool (*may_restart)(struct linof_adapter *adapter);
 };
 
-/* Outlives the adapters of one card. All of it is the access layer's. */
+/**
+ * struct linof_recovery - outlives the adapters of one card; all of it is the access layer's
+ * @ops: The driver's.
+ * @card: The device that the driver is bound to.
+ * @work: Takes a failed adapter down, and starts the next.
+ */
 struct linof_recovery {
 	const struct linof_recovery_ops *ops;
 	struct device *card;
 	struct delayed_work work;
 
+	/* private: */
 	struct mutex mutex;		/* the ops, and all below */
 	bool wanted;			/* between start and stop */
 	struct linof_adapter *adapter;	/* NULL while the card is down */
@@ -41,13 +47,31 @@ struct linof_recovery {
 	unsigned int failed_starts;	/* in a row */
 };
 
+/**
+ * linof_recovery_init() - prepare a card's recovery
+ * @recovery: Embedded in the driver's data for the card.
+ * @ops: The driver's part.
+ * @card: The device that the driver is bound to.
+ */
 void linof_recovery_init(struct linof_recovery *recovery, const struct linof_recovery_ops *ops,
 			 struct device *card);
 
-/* For probe and resume: starts the card once, and keeps it running if that works. */
+/**
+ * linof_recovery_start() - start the card once, and keep it running if that works
+ * @recovery: The card's.
+ *
+ * Context: Sleeps. For probe and resume.
+ * Return: 0, or the error of the driver's start().
+ */
 int linof_recovery_start(struct linof_recovery *recovery);
 
-/* For remove, shutdown and suspend. Waits for a restart that is under way. */
+/**
+ * linof_recovery_stop() - take the card down, and leave it so
+ * @recovery: The card's.
+ *
+ * Context: Sleeps, and waits for a restart that is under way. For remove, shutdown and
+ * suspend.
+ */
 void linof_recovery_stop(struct linof_recovery *recovery);
 
 #endif

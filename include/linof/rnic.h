@@ -32,8 +32,21 @@ struct linof_rnic {
 	bool port_up;		/* under RTNL */
 };
 
-/* After a failure, call ib_dealloc_device(). */
+/**
+ * linof_rnic_register() - give an adapter to ib_core and its users
+ * @rnic: The adapter.
+ * @name: Its name.
+ * @netdev: Its interface: in the initial namespace, and not IPoIB.
+ *
+ * Context: Sleeps. Not under RTNL.
+ * Return: 0; or an error, after which the driver calls ib_dealloc_device().
+ */
 int linof_rnic_register(struct linof_rnic *rnic, const char *name, struct net_device *netdev);
+
+/**
+ * linof_rnic_release() - let go of the interface; for the driver's dealloc_driver
+ * @rnic: The adapter, whether it was ever registered or not.
+ */
 void linof_rnic_release(struct linof_rnic *rnic);
 
 #endif

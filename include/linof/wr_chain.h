@@ -5,12 +5,21 @@
 
 #include <rdma/ib_verbs.h>
 
-/* A zeroed chain is empty. @first is what ib_post_send() takes. */
+/**
+ * struct linof_wr_chain - requests to post at once; a zeroed chain is empty
+ * @first: What ib_post_send() takes, or NULL.
+ * @last: Valid unless @first is NULL.
+ */
 struct linof_wr_chain {
 	struct ib_send_wr *first;
 	struct ib_send_wr *last;
 };
 
+/**
+ * linof_wr_chain_add() - append a request
+ * @chain: The chain.
+ * @wr: The request, which must last until the chain has been posted.
+ */
 static inline void linof_wr_chain_add(struct linof_wr_chain *chain,
 				      struct ib_send_wr *wr)
 {
@@ -22,7 +31,11 @@ static inline void linof_wr_chain_add(struct linof_wr_chain *chain,
 	chain->last = wr;
 }
 
-/* Moves all of @tail to the end of @chain. */
+/**
+ * linof_wr_chain_join() - move all of one chain to the end of another
+ * @chain: The chain that grows.
+ * @tail: The chain that is left empty.
+ */
 static inline void linof_wr_chain_join(struct linof_wr_chain *chain,
 				       struct linof_wr_chain *tail)
 {
