@@ -17,6 +17,7 @@
 struct linof_mlx_verbs_ops;
 
 #define LINOF_MLX_UAR_BAR	2
+#define LINOF_MLX_REGISTERS_SIZE	SZ_1M
 
 /* An entry of an event queue. */
 struct linof_mlx_eqe {

@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
+/* Listeners, and the TCP connections that have reached one but not yet made their request. */
 #include <linux/net.h>
 
 #include "conn.h"

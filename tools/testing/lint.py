@@ -14,7 +14,7 @@ from lab.report import LabError, step
 
 Files = Sequence[Path]
 
-KERNEL_FOLDERS = ("drivers/", "include/", "net/", "tools/testing/fuzz/kernel/",
+KERNEL_FOLDERS = ("drivers/", "include/", "net/", "samples/", "tools/testing/fuzz/kernel/",
                   "tools/testing/modules/")
 SETTINGS = "tools/testing/setup.cfg"
 

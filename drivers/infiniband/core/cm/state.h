@@ -1,4 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 */
+/* The state machine of an ID: where each call, message and timeout leads from each state. */
 #ifndef CM_STATE_H
 #define CM_STATE_H
 

@@ -5,7 +5,6 @@
 
 #include "common.h"
 
-#define REGISTERS_SIZE		SZ_1M
 #define RESET_REGISTER		0xf0010
 #define FLASH_SEMAPHORE		0xf03fc
 
@@ -187,7 +186,7 @@ int mlx_claim(struct linof_mlx *card)
 	err = pcim_enable_device(pdev);
 	if (err)
 		return dev_err_probe(dev, err, "cannot enable the card\n");
-	if (pci_resource_len(pdev, 0) < REGISTERS_SIZE)
+	if (pci_resource_len(pdev, 0) < LINOF_MLX_REGISTERS_SIZE)
 		return dev_err_probe(dev, -ENODEV, "the card's first BAR is missing or too small\n");
 	card->registers = devm_ioremap_resource(dev, &pdev->resource[0]);
 	if (IS_ERR(card->registers))

@@ -4,7 +4,6 @@
 
 #include "firmware.h"
 
-#define REGISTERS_SIZE		SZ_1M
 #define TAVOR_CLEAR_INTX	0xf00d8
 #define TAVOR_MPT_SIZE		64
 #define TAVOR_MTTS_PER_SEGMENT	8
@@ -31,7 +30,7 @@ static const struct linof_mlx_field caps_fields[] = {
 /* The firmware names a register by its address on the card's side of the bus. */
 static struct linof_mlx_place register_at(u32 address)
 {
-	return (struct linof_mlx_place) { .offset = address % REGISTERS_SIZE };
+	return (struct linof_mlx_place) { .offset = address % LINOF_MLX_REGISTERS_SIZE };
 }
 
 void mthca_decode_firmware(const u8 *answer, unsigned int quirks, struct linof_mlx_firmware *common,

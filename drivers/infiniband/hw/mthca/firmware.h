@@ -9,9 +9,6 @@
 #define MTHCA_MEMFREE		BIT(0)
 #define MTHCA_PAIRED_KEYS	BIT(1)
 
-/* In &linof_mlx_caps.flags */
-#define MTHCA_CAP_RAW_MULTICAST	BIT(19)
-
 /* QP0 and QP1 of each port, also on a card with one port. */
 #define MTHCA_SPECIAL_QPS	(2 * LINOF_MLX_MAX_PORTS)
 

@@ -517,8 +517,7 @@ int srp_io_poll(struct irq_poll *poll, int budget)
 
 /* Commands */
 
-static u32 attach_immediate(struct srp_channel *ch, struct srp_request *request,
-			    int segments)
+static u32 attach_immediate(struct srp_request *request, int segments)
 {
 	struct ib_sge *sge = &request->sges[1];
 	struct scatterlist *sg;
@@ -587,7 +586,7 @@ static int attach_data(struct srp_channel *ch, struct srp_request *request)
 	if (request->direction == DMA_TO_DEVICE &&
 	    scsi_bufflen(request->cmd) <= ch->traffic.max_immediate &&
 	    segments < ch->target->plan.send_sges)
-		return attach_immediate(ch, request, segments);
+		return attach_immediate(request, segments);
 
 	len = attach_keys(ch, request, segments);
 	if (unlikely(len < 0))

@@ -18,7 +18,7 @@ static_assert(SRP_MIN_IU_LEN ==
 	      sizeof(struct srp_cmd) + sizeof(struct srp_direct_buf));
 static_assert(sizeof(struct srp_cred_rsp) == sizeof(struct srp_aer_rsp));
 
-bool srp_is_topspin(const struct srp_options *options)
+static bool is_topspin(const struct srp_options *options)
 {
 	u32 oui = options->ioc_guid >> 40;
 
@@ -40,7 +40,7 @@ void srp_login_set_ids(struct srp_login *login,
 
 	put_port_id(login->target_id, options->id_ext, options->ioc_guid, rev10);
 	/* These gateways know an initiator by its node, not by its port. */
-	if (srp_is_topspin(options))
+	if (is_topspin(options))
 		put_port_id(login->initiator_id, 0, be64_to_cpu(node_guid),
 			    false);
 	else

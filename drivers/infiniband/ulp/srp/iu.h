@@ -52,7 +52,6 @@ struct srp_message {
 	u32 reason;		/* T_LOGOUT */
 };
 
-bool srp_is_topspin(const struct srp_options *options);
 void srp_login_set_ids(struct srp_login *login,
 		       const struct srp_options *options, __be64 port_guid,
 		       __be64 node_guid);

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-/* What the verbs say that any card can do, their installation, and protection domains. */
+/* What the verbs say that any card can do, and their installation. */
 #include "verbs.h"
 
 int linof_mlx_refuse(struct linof_mlx *card, const char *reason)
@@ -82,40 +82,10 @@ void linof_mlx_describe(const struct linof_mlx *card, struct ib_device_attr *att
 }
 EXPORT_SYMBOL_GPL(linof_mlx_describe);
 
-int linof_mlx_alloc_pd(struct ib_pd *ibpd, struct ib_udata *udata)
-{
-	struct linof_mlx *card = to_linof_mlx(ibpd->device);
-	struct linof_mlx_pd *pd = to_linof_mlx_pd(ibpd);
-	int err = linof_mlx_pool_get(card, &card->pds, &pd->pdn);
-
-	if (err)
-		return err;
-	err = mlx_reply_number(udata, pd->pdn);
-	if (err)
-		linof_mlx_pool_put(card, &card->pds, pd->pdn);
-	return err;
-}
-EXPORT_SYMBOL_GPL(linof_mlx_alloc_pd);
-
-int linof_mlx_dealloc_pd(struct ib_pd *ibpd, struct ib_udata *udata)
-{
-	struct linof_mlx *card = to_linof_mlx(ibpd->device);
-
-	linof_mlx_pool_put(card, &card->pds, to_linof_mlx_pd(ibpd)->pdn);
-	return 0;
-}
-EXPORT_SYMBOL_GPL(linof_mlx_dealloc_pd);
-
-static const struct ib_device_ops pd_ops = {
-	.alloc_pd = linof_mlx_alloc_pd,
-	.dealloc_pd = linof_mlx_dealloc_pd,
-	INIT_RDMA_OBJ_SIZE(ib_pd, linof_mlx_pd, ibpd),
-};
-
 void linof_mlx_verbs_install(struct linof_mlx *card, const struct linof_mlx_verbs_ops *ops)
 {
 	static const struct ib_device_ops *const parts[] = {
-		&pd_ops, &mlx_user_ops, &mlx_ah_ops, &mlx_mr_ops, &mlx_cq_ops, &mlx_qp_ops,
+		&mlx_pd_ops, &mlx_user_ops, &mlx_ah_ops, &mlx_mr_ops, &mlx_cq_ops, &mlx_qp_ops,
 	};
 	struct ib_device *ibdev = &card->adapter.ibdev;
 

@@ -6,8 +6,8 @@
 #include <linof/mlx_objects.h>
 
 /* Each kind of object brings its own verbs. */
-extern const struct ib_device_ops mlx_ah_ops, mlx_cq_ops, mlx_mr_ops, mlx_qp_ops, mlx_srq_ops,
-				  mlx_user_ops;
+extern const struct ib_device_ops mlx_ah_ops, mlx_cq_ops, mlx_mr_ops, mlx_pd_ops, mlx_qp_ops,
+				  mlx_srq_ops, mlx_user_ops;
 
 /* device.c */
 

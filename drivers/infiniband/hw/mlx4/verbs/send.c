@@ -13,7 +13,7 @@
 enum format { CONNECTED, DATAGRAM, SPECIAL };
 
 /* Copies @length bytes from a gather list whose addresses are the kernel's own. */
-void mlx4_put_inline(void *at, const struct ib_sge *sge, u32 length)
+static void put_inline(void *at, const struct ib_sge *sge, u32 length)
 {
 	u32 taken = 0;
 
@@ -47,7 +47,7 @@ static noinline void *put_inline_payload(struct mlx4_qp *qp, const struct ib_sen
 
 	if (length > qp->base.cap.max_inline_data)
 		return NULL;
-	mlx4_put_inline(at, wr->sg_list, length);
+	put_inline(at, wr->sg_list, length);
 	return wqe + mlx4_inline_end(at - wqe, length);
 }
 
@@ -203,7 +203,7 @@ static void *build_special(struct mlx4_qp *qp, const struct ib_send_wr *wr,
 	payload = (void *)draft->control + mlx4_inline_end(sizeof(*draft->control), headers.length);
 	end = linof_mlx_put_icrc(payload + wr->num_sge);
 	mlx4_put_gather(payload, wr);
-	mlx4_put_inline(draft->control + 1, &headers, headers.length);
+	put_inline(draft->control + 1, &headers, headers.length);
 	return end;
 }
 

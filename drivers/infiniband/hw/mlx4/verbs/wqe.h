@@ -70,8 +70,6 @@ static inline u32 mlx4_inline_end(u32 offset, u32 length)
 	return ALIGN(offset + length + segments * sizeof(__be32), LINOF_MLX_WQE_UNIT);
 }
 
-void mlx4_put_inline(void *at, const struct ib_sge *sge, u32 length);
-
 /* Writes a gather list from its end, and returns the end. */
 static inline void *mlx4_put_gather(void *at, const struct ib_send_wr *wr)
 {
