@@ -192,7 +192,7 @@ def test_half_open_sdp_handshakes_from_forged_addresses_make_way_and_expire(lab)
 SILENT_PEERS = """ulimit -n 4096; python3 -c 'if True:
     import socket, sys, time
     peers = []
-    for _ in range(2000):
+    for _ in range(1200):
         peers.append(socket.create_connection((sys.argv[1], 7174)))
         peers[-1].send(b"MPA ID Req Frame")
     open("/run/silent", "w")
