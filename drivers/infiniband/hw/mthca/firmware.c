@@ -2,6 +2,8 @@
 /* Decodes what an InfiniHost says of itself and a ConnectX does not. */
 #include <linux/unaligned.h>
 
+#include <linof/mlx.h>
+
 #include "firmware.h"
 
 #define TAVOR_CLEAR_INTX	0xf00d8
