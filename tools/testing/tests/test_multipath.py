@@ -7,6 +7,7 @@ import pytest
 
 import test_srp
 from cards import restarted
+from lab import gcov
 from labs import MIXED
 from multipath import Paths, stop_opensm
 from test_srp import kernel_says, until_active
@@ -90,6 +91,7 @@ def test_the_initiator_power_cut(a, lab, lun, kernel):
     paths = Paths(lab, lun)
     if kernel == "debug":  # what earlier tests leaked would go with the power
         assert a.leaks() == ""
+        gcov.gather([a])
     paths.create_map()
     paths.start_load()
     paths.until_verified()
