@@ -233,12 +233,15 @@ def test_the_allocations_around_the_registration_fail(lab):
     def fail_each(card, numbers):
         logs = ""
         for nth in numbers:
-            logs += card.bind(nth).log
+            outcome = card.bind(nth)
+            logs += outcome.log
             card.unbind()
+            if outcome.left:
+                break
         return logs
 
     def sweep(card):
-        # The number of new pages varies, and that of objects hardly does.
+        # The number of new pages varies much, and that of objects by a few.
         card.node.run("echo 99 >/sys/kernel/debug/fail_page_alloc/min-order")
         card.unbind()
         card.fail(1, "MAD_IFC")
@@ -246,9 +249,9 @@ def test_the_allocations_around_the_registration_fail(lab):
         total = NEVER - card.bind(NEVER).left
         card.unbind()
         assert "ib_core does not take the card" in fail_each(card, range(head - 4, head + 6))
-        assert "cannot open the ports" in fail_each(card, range(total - 20, total))
+        assert "cannot open the ports" in fail_each(card, itertools.count(total - 10))
         assert card.bind().error == 0
-        return f"30 failures among {total} allocations"
+        return f"the first and the last of {total - head} allocations"
 
     sweep_all(lab, sweep, [lab["d"]])
 
