@@ -30,12 +30,14 @@ FAMILIES_INTREE = pytest.mark.lab("a=connectx:intree c=infinihost:intree d=infin
 _NO_PAUSE = "ib_mlx_common.settle_ms=0"
 _OURS = "a=connectx:linof{0} c=infinihost:linof{0} d=infinihost3-ex:linof{0}"
 _PEER = " b=connectx:intree"
+# Three debug kernels with two processors each would leave a small host no time for the test.
+_NO_PAUSE_ONE_CPU = _NO_PAUSE + " nr_cpus=1"
 FAMILIES = pytest.mark.lab(_OURS.format("") + _PEER, append=_NO_PAUSE)
-FAMILIES_DEBUG = pytest.mark.lab(_OURS.format(":debug") + _PEER, append=_NO_PAUSE)
+FAMILIES_DEBUG = pytest.mark.lab(_OURS.format(":debug") + _PEER, append=_NO_PAUSE_ONE_CPU)
 FAMILIES_IOMMU = pytest.mark.lab(_OURS.format("") + _PEER, append=_NO_PAUSE, iommu=True,
                                  high_bars=True)
 FAMILIES_BARE = pytest.mark.lab(_OURS.format(""), append=_NO_PAUSE, bare=True)
-FAMILIES_BARE_DEBUG = pytest.mark.lab(_OURS.format(":debug"), append=_NO_PAUSE, bare=True)
+FAMILIES_BARE_DEBUG = pytest.mark.lab(_OURS.format(":debug"), append=_NO_PAUSE_ONE_CPU, bare=True)
 CONNECTX3 = pytest.mark.lab("a=connectx3:linof b=connectx3:intree")
 
 
