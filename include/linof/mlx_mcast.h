@@ -7,7 +7,7 @@
 #ifndef LINOF_MLX_MCAST_H
 #define LINOF_MLX_MCAST_H
 
-#include <linux/idr.h>
+#include <linux/xarray.h>
 #include <rdma/ib_verbs.h>
 
 struct linof_mlx_mcast;

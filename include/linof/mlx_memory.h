@@ -8,7 +8,7 @@
 #define LINOF_MLX_MEMORY_H
 
 #include <linof/mlx_cmd.h>
-#include <linux/idr.h>
+#include <linux/xarray.h>
 #include <rdma/ib_umem.h>
 
 /* The card's own page. */
@@ -79,7 +79,8 @@ struct linof_mlx_pool {
 	unsigned int table_count;
 
 	/* private: */
-	struct ida used;
+	/* No IDA, which leaks if it starts in the middle of an empty block and memory is short. */
+	struct xarray used;
 	u32 next;
 	atomic_t uses;
 };

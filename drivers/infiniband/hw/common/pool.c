@@ -4,14 +4,14 @@
 
 void mlx_pool_init(struct linof_mlx_pool *pool)
 {
-	ida_init(&pool->used);
+	xa_init_flags(&pool->used, XA_FLAGS_ALLOC);
 	pool->next = pool->first;
 	atomic_set(&pool->uses, 0);
 }
 
 void mlx_pool_destroy(struct linof_mlx_pool *pool)
 {
-	ida_destroy(&pool->used);
+	xa_destroy(&pool->used);
 }
 
 static void pool_release(struct linof_mlx *card, struct linof_mlx_pool *pool, u32 index,
@@ -19,19 +19,16 @@ static void pool_release(struct linof_mlx *card, struct linof_mlx_pool *pool, u3
 {
 	while (tables--)
 		mlx_table_release(card, &pool->tables[tables], index, 1);
-	ida_free(&pool->used, index);
+	xa_erase(&pool->used, index);
 }
 
 int linof_mlx_pool_get(struct linof_mlx *card, struct linof_mlx_pool *pool, u32 *number)
 {
-	/* The cursor is only a hint, so callers may race on it. */
-	int index = ida_alloc_range(&pool->used, READ_ONCE(pool->next), pool->size - 1, GFP_KERNEL);
+	u32 index;
 
-	if (index == -ENOSPC)
-		index = ida_alloc_range(&pool->used, pool->first, pool->size - 1, GFP_KERNEL);
-	if (index < 0)
+	if (xa_alloc_cyclic(&pool->used, &index, NULL, XA_LIMIT(pool->first, pool->size - 1),
+			    &pool->next, GFP_KERNEL) < 0)
 		return -ENOMEM;
-	WRITE_ONCE(pool->next, index + 1);
 
 	for (unsigned int i = 0; i < pool->table_count; i++) {
 		int err = mlx_table_hold(card, &pool->tables[i], index, 1);
