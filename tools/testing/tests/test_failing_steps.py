@@ -263,4 +263,5 @@ def test_nothing_leaked(lab):
         node.run(f"rmmod resource_probe {driver(node)} ib_mlx_common ib_al")
         return node.leaks()
 
-    assert set(at_once(under_test(lab), leaks)) == {""}
+    report = "".join(at_once(under_test(lab), leaks))
+    assert not report, report

@@ -245,4 +245,5 @@ def test_load_cycles_under_traffic_leave_nothing(lab, lun, kind, name):
 
 @FAMILIES_DEBUG
 def test_nothing_leaked(lab):
-    assert set(at_once(under_test(lab), lambda node: node.leaks())) == {""}
+    report = "".join(at_once(under_test(lab), lambda node: node.leaks()))
+    assert not report, report
