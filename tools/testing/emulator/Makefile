@@ -14,7 +14,7 @@ CHECK_FLAGS := -O1 -g -fsanitize=address,undefined -fno-sanitize-recover=all
 
 SOURCES := $(filter-out tests/%,$(wildcard */*.c))
 CHECK_SOURCES := $(wildcard tests/*.c) \
-	$(filter-out core/main.c,$(filter core/% fabric/% topology/% transport/%,$(SOURCES)))
+	$(filter-out control/main.c connectx/% infinihost/% mlx/% pci/%,$(SOURCES))
 OBJECTS := $(SOURCES:%.c=$(O)/obj/%.o)
 CHECK_OBJECTS := $(CHECK_SOURCES:%.c=$(O)/check/%.o)
 

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 #include <stdlib.h>
 
-#include "core/control.h"
+#include "control/control.h"
 #include "tests/check.h"
 
 static void check_reply(const char *request, const char *wanted)

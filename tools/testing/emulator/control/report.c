@@ -3,7 +3,7 @@
 #include <malloc.h>
 #include <time.h>
 
-#include "core/report.h"
+#include "control/report.h"
 #include "fabric/port.h"
 
 /* The port with a cable that comes after @port, or first of all after NULL. */

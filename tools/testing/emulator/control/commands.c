@@ -3,10 +3,10 @@
 #include <inttypes.h>
 #include <stdlib.h>
 
-#include "core/control.h"
+#include "control/control.h"
+#include "control/report.h"
 #include "core/model.h"
 #include "core/parse.h"
-#include "core/report.h"
 #include "fabric/capture.h"
 #include "fabric/router.h"
 #include "fabric/switch.h"

@@ -4,7 +4,7 @@
 #include <sys/signalfd.h>
 #include <unistd.h>
 
-#include "core/control.h"
+#include "control/control.h"
 #include "core/loop.h"
 #include "fabric/capture.h"
 #include "topology/topology.h"

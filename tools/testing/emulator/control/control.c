@@ -6,7 +6,7 @@
 #include <sys/un.h>
 #include <unistd.h>
 
-#include "core/control.h"
+#include "control/control.h"
 #include "core/loop.h"
 
 #define LONGEST_LINE 8192
