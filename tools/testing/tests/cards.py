@@ -69,6 +69,11 @@ LOG_OUT = """for port in /sys/class/srp_remote_ports/port-*; do
     until set -- /sys/class/srp_remote_ports/port-*; [ ! -e "$1" ]; do sleep 0.1; done"""
 
 
+def keep_pinging(node):
+    """A guest with the debug kernel would do little else at the usual rate."""
+    return f"ping -q -i {0.5 if node.spec.kernel == 'debug' else 0.05} -s 4000 {node.ip}"
+
+
 def keep_reading(disk):
     return f"while dd if={disk} of=/dev/null iflag=direct bs=4k status=none; do :; done"
 
@@ -77,9 +82,9 @@ def keep_reading(disk):
 def in_use(lab, node, lun):
     """IPoIB, SRP and a process use the card. The process must hear of its end, and outlive it."""
     disk = node.out(f"set -e; {log_in(lun)}; echo $disk; : >/run/held")
-    with lab["b"].start(f"ping -q -i 0.05 -s 4000 {node.ip}"), node.start(keep_reading(disk)), \
+    with lab["b"].start(keep_pinging(node)), node.start(keep_reading(disk)), \
             node.start(f"ADDRESS={node.ip} exec verbs_faults hold >/run/held 2>&1"):
-        node.until("[ -s /run/held ]")
+        node.until("[ -s /run/held ]", 180)
         assert node.out("cat /run/held") == "holding"
         yield disk
         node.until("grep told /run/held")

@@ -4,8 +4,8 @@ import re
 
 import pytest
 
-from cards import (LOG_OUT, NEVER, at_once, driver, in_use, keep_reading, log_in, rebind, rejoin,
-                   replaced, restarted, under_test)
+from cards import (LOG_OUT, NEVER, at_once, driver, in_use, keep_pinging, keep_reading, log_in,
+                   rebind, rejoin, replaced, restarted, under_test)
 from labs import FAMILIES, FAMILIES_DEBUG, FAMILIES_IOMMU
 
 pytestmark = pytest.mark.slow
@@ -230,7 +230,7 @@ def test_load_cycles_under_traffic_leave_nothing(lab, lun, kind, name):
     """Fifty of them. The debug kernel needs few, since kmemleak sees a single leak."""
     node = lab[name]
     first, others = (1, 2) if kind == "debug" else (3, 47)
-    with lab["b"].start(f"ping -q -i 0.05 -s 4000 {node.ip}"):
+    with lab["b"].start(keep_pinging(node)):
         cycle(lab, node, lun, first)
         traces, memory = node.out(TRACES), int(node.out("kernel-memory"))
         cycle(lab, node, lun, others)
