@@ -24,14 +24,17 @@ Outcome = collections.namedtuple("Outcome", "error left log")
 OBJECTS = {"user": "verbs", "kernel": "write /sys/module/resource_probe/parameters/run each"}
 MANY_QPS = "write /sys/module/resource_probe/parameters/run many"
 
-# Pages, and the caches that drivers use: a failure in kmemleak's own would only waste a turn.
-ALLOW_FAILURES = """cd /sys/kernel/debug
+# Of the caches, only those that drivers use: a failure in kmemleak's own would only waste a turn.
+ALLOW_FAILURES = """set -e; cd /sys/kernel/debug
     for kind in failslab fail_page_alloc; do
         echo N >$kind/ignore-gfp-wait; echo 0 >$kind/verbose
     done
-    echo 0 >fail_page_alloc/min-order; echo Y >failslab/cache-filter
+    echo {lowest_order} >fail_page_alloc/min-order; echo Y >failslab/cache-filter
     cd /sys/kernel/slab
-    for cache in kmalloc-* radix_tree_node; do echo 1 >$cache/failslab; done"""
+    for cache in kmalloc-* radix_tree_node; do echo {objects} >$cache/failslab; done"""
+# Caches take new pages at random. Counted with the objects, those would make a sweep skip some.
+MEMORIES = {"objects": ALLOW_FAILURES.format(objects=1, lowest_order=99),
+            "pages": ALLOW_FAILURES.format(objects=0, lowest_order=0)}
 
 
 class Card:
@@ -84,6 +87,12 @@ class Card:
     def fail(self, nth, command=""):
         self.lab.fault(f"fail-command {self.name} {nth} {command}")
 
+    def each_allocation(self):
+        """Counts from 1 for each kind of memory. The caller ends each count."""
+        for allow in MEMORIES.values():
+            self.node.run(allow)
+            yield itertools.count(1)
+
     def commands_of(self, action, folder):
         """How often an action gives each command."""
         with self.lab.fabric.trace(self.name, folder / self.name):
@@ -99,8 +108,7 @@ def sweep_all(lab, sweep, nodes=None):
         node.run(f"""set -e
             modprobe ib_core recv_queue_size=64 send_queue_size=64
             modprobe {'ib_mlx4' if driver(node) == 'ib_mlx4' else 'ib_mthca num_cq=2048'}
-            modprobe -a ib_uverbs resource_probe
-            {ALLOW_FAILURES if node.spec.kernel == 'debug' else ''}""")
+            modprobe -a ib_uverbs resource_probe""")
         started = time.monotonic()
         with contextlib.closing(Card(lab, node)) as card:
             card.fail(NEVER)
@@ -188,15 +196,18 @@ def test_each_allocation_of_the_verbs_fails(lab):
     def sweep(card):
         figures = []
         for owner, request in OBJECTS.items():
-            refused = 0
-            for nth in itertools.count(1):
-                outcome = card.attempt(request, nth)
-                assert "stopping the card" not in outcome.log
-                if outcome.left:
-                    break
-                refused += bool(outcome.error)
-            assert outcome.error == 0 and refused > 10
-            figures.append(f"{owner}: {nth - 1} failures, {refused} refused")
+            errors = []
+            for numbers in card.each_allocation():
+                for nth in numbers:
+                    outcome = card.attempt(request, nth)
+                    assert "stopping the card" not in outcome.log
+                    if outcome.left:
+                        break
+                    errors.append(outcome.error)
+                assert outcome.error == 0
+            refused = sum(map(bool, errors))
+            assert refused > 10
+            figures.append(f"{owner}: {len(errors)} failures, {refused} refused")
         return ", ".join(figures)
 
     sweep_all(lab, sweep)
@@ -210,19 +221,20 @@ def test_each_allocation_of_probe_fails(lab):
     """
     def sweep(card):
         card.unbind()
-        declined = 0
-        for nth in itertools.count(1):
-            card.fail(1, "MAD_IFC")
-            outcome = card.bind(nth)
-            assert outcome.error, f"{card.name}, {nth}: {outcome}"
-            if outcome.left:
-                break
-            # The first few are those of the write and of the driver core.
-            told = re.search("cannot (start|use) the card: |failed with error -12", outcome.log)
-            assert told or nth < 10, f"{card.name}, {nth}: {outcome}"
-            declined += "refused MAD_IFC" not in outcome.log
-        assert declined > 30 and card.bind().error == 0
-        return f"{nth - 1} failures, {declined} fatal"
+        fatal = []
+        for numbers in card.each_allocation():
+            for nth in numbers:
+                card.fail(1, "MAD_IFC")
+                outcome = card.bind(nth)
+                assert outcome.error, f"{card.name}, {nth}: {outcome}"
+                if outcome.left:
+                    break
+                # The first few are those of the write and of the driver core.
+                told = re.search("cannot (start|use) the card: |failed with error -12", outcome.log)
+                assert told or nth < 10, f"{card.name}, {nth}: {outcome}"
+                fatal.append("refused MAD_IFC" not in outcome.log)
+        assert sum(fatal) > 30 and card.bind().error == 0
+        return f"{len(fatal)} failures, {sum(fatal)} fatal"
 
     sweep_all(lab, sweep)
 
@@ -241,8 +253,8 @@ def test_the_allocations_around_the_registration_fail(lab):
         return logs
 
     def sweep(card):
-        # The number of new pages varies much, and that of objects by a few.
-        card.node.run("echo 99 >/sys/kernel/debug/fail_page_alloc/min-order")
+        # Their number varies by a few.
+        card.node.run(MEMORIES["objects"])
         card.unbind()
         card.fail(1, "MAD_IFC")
         head = NEVER - card.bind(NEVER).left
@@ -259,7 +271,9 @@ def test_the_allocations_around_the_registration_fail(lab):
 @FAMILIES_BARE_DEBUG
 def test_nothing_leaked(lab):
     def leaks(node):
-        # DMA debugging looks for what is left when the driver is unbound.
+        # DMA debugging looks for what is left when the driver is unbound, unless a failed
+        # allocation of its own has turned it off.
+        assert node.out("cat /sys/kernel/debug/dma-api/disabled") == "N"
         node.run(f"rmmod resource_probe {driver(node)} ib_mlx_common ib_al")
         return node.leaks()
 
