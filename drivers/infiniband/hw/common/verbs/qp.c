@@ -158,10 +158,22 @@ static int create_qp(struct ib_qp *ibqp, struct ib_qp_init_attr *init, struct ib
 	return err;
 }
 
+/*
+ * ib_core destroys QP0 and QP1 undrained, and a handler that is still answering
+ * a MAD will post to them. One that starts later finds the port closed.
+ */
+static void await_mad_handler(struct ib_cq *cq)
+{
+	if (cq->poll_ctx == IB_POLL_UNBOUND_WORKQUEUE)
+		flush_work(&cq->work);
+}
+
 static int destroy_qp(struct ib_qp *ibqp, struct ib_udata *udata)
 {
 	struct linof_mlx_qp *qp = to_linof_mlx_qp(ibqp);
 
+	if (linof_mlx_is_special(ibqp->qp_type))
+		await_mad_handler(ibqp->recv_cq);
 	scoped_guard(mutex, &qp->mutex)
 		mlx_qp_reset(qp);
 	withdraw(qp);
