@@ -147,7 +147,7 @@ void sdp_conn_poll(struct sdp_link *link)
 	if (waitqueue_active(&link->wait))
 		wake_up(&link->wait);
 	if (more || ib_req_notify_cq(link->cq, IB_CQ_NEXT_COMP | IB_CQ_REPORT_MISSED_EVENTS) > 0)
-		queue_work(system_bh_wq, &link->poll_work);
+		irq_poll_sched(&link->poll);
 }
 
 /*

@@ -79,16 +79,21 @@ static void cq_interrupted(struct ib_cq *cq, void *context)
 {
 	struct sdp_link *link = context;
 
-	queue_work(system_bh_wq, &link->poll_work);
+	/* A poll that is starting either finds the new entries, or is scheduled again. */
+	smp_mb();
+	irq_poll_sched(&link->poll);
 }
 
-static void poll_or_defer(struct work_struct *work)
+/* It completes before it polls, so no interrupt goes unanswered. */
+static int poll_or_defer(struct irq_poll *poll, int budget)
 {
-	struct sdp_link *link = container_of(work, struct sdp_link, poll_work);
+	struct sdp_link *link = container_of(poll, struct sdp_link, poll);
 	struct sock *sk = &link->ssk->sk;
 
-	guard(bh_work)();
 	bh_lock_sock(sk);
+	irq_poll_complete(poll);
+	/* Pairs with cq_interrupted(). */
+	smp_mb__after_atomic();
 	if (READ_ONCE(link->closed))
 		wake_up(&link->wait);
 	else if (sock_owned_by_user(sk))
@@ -96,6 +101,15 @@ static void poll_or_defer(struct work_struct *work)
 	else
 		sdp_conn_poll(link);
 	bh_unlock_sock(sk);
+	return 0;
+}
+
+static void stop_polling(struct sdp_link *link)
+{
+	irq_poll_disable(&link->poll);
+	/* A poll that has completed uses the link until it unlocks. */
+	spin_lock_bh(&link->ssk->sk.sk_lock.slock);
+	spin_unlock_bh(&link->ssk->sk.sk_lock.slock);
 }
 
 void sdp_link_post(struct sdp_link *link, const struct ib_send_wr *wr)
@@ -254,7 +268,7 @@ static void destroy_queues(struct sdp_link *link)
 	complete_all(&link->silenced);
 	if (link->cq)
 		ib_destroy_cq(link->cq);
-	disable_work_sync(&link->poll_work);
+	stop_polling(link);
 	sdp_rx_stop(link);
 	sdp_tx_stop(link);
 	if (link->pd)
@@ -357,8 +371,8 @@ struct sdp_link *sdp_link_create(struct sdp_sock *ssk, struct sdp_device *dev,
 	init_completion(&link->silenced);
 	INIT_LIST_HEAD(&link->posted);
 	INIT_LIST_HEAD(&link->caller);
+	irq_poll_init(&link->poll, 1, poll_or_defer);
 	INIT_WORK(&link->event_work, handle_events);
-	INIT_WORK(&link->poll_work, poll_or_defer);
 	INIT_WORK(&link->closer, take_apart);
 	INIT_DELAYED_WORK(&link->farewell, bid_farewell);
 	disable_delayed_work(&link->farewell);

@@ -7,6 +7,7 @@
 
 #include <linof/fmr_pool.h>
 #include <linof/sa.h>
+#include <linux/irq_poll.h>
 #include <rdma/ib_cm.h>
 
 #include "credits.h"
@@ -120,7 +121,7 @@ struct sdp_link {
 	struct ib_pd *pd;		/* of its own, so that no other peer can use its keys */
 	struct ib_cq *cq;
 	struct ib_qp *qp;
-	struct work_struct poll_work;
+	struct irq_poll poll;
 	u8 reads_served;
 	u8 reads_issued;
 	u8 read_sges;

@@ -47,6 +47,42 @@ static int map(struct sdp_pin *pin)
 	return err;
 }
 
+/* How many of @count pages one entry can span, with their struct pages in a row too. */
+static unsigned int run_length(struct page **pages, unsigned int count)
+{
+	unsigned int length = 1;
+
+	while (length < count && pages[length] == pages[0] + length &&
+	       page_to_pfn(pages[length]) == page_to_pfn(pages[0]) + length)
+		length++;
+	return length;
+}
+
+/* sg_alloc_table_from_pages() would add a tenth to the cost of a transfer. */
+static int list_pages(struct sdp_pin *pin, u32 offset)
+{
+	unsigned int longest = ib_dma_max_seg_size(pin->link->dev->ib) >> PAGE_SHIFT;
+	struct page **next, **end = pin->pages + pin->page_count;
+	unsigned int runs = 0;
+	u32 left = pin->bytes;
+
+	for (next = pin->pages; next < end; runs++)
+		next += run_length(next, min_t(unsigned int, end - next, longest));
+	if (sg_alloc_table(&pin->table, runs, GFP_KERNEL))
+		return -ENOMEM;
+
+	next = pin->pages;
+	for (struct scatterlist *sg = pin->table.sgl; sg; sg = sg_next(sg)) {
+		unsigned int pages = run_length(next, min_t(unsigned int, end - next, longest));
+
+		sg_set_page(sg, *next, min_t(u32, left, pages * PAGE_SIZE - offset), offset);
+		next += pages;
+		left -= sg->length;
+		offset = 0;
+	}
+	return 0;
+}
+
 static void let_go(struct sdp_pin *pin, bool dirty)
 {
 	unpin_user_pages_dirty_lock(pin->pages, pin->page_count, dirty);
@@ -77,9 +113,7 @@ int sdp_pin_user(struct sdp_pin *pin, struct sdp_sock *ssk, const struct iov_ite
 	pin->page_count = PFN_UP(offset + bytes);
 	if (!sdp_still_linked(ssk, connection) || !charge(pin->page_count))
 		goto release;
-	if (!sg_alloc_table_from_pages_segment(&pin->table, pin->pages, pin->page_count, offset,
-					       bytes, ib_dma_max_seg_size(pin->link->dev->ib),
-					       GFP_KERNEL) && !map(pin))
+	if (!list_pages(pin, offset) && !map(pin))
 		return 0;
 
 	uncharge(pin->page_count);

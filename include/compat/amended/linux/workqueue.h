@@ -18,17 +18,6 @@
 #define WQ_DFL_MIN_ACTIVE	8
 #endif
 
-/* A function that is queued on system_bh_wq starts with guard(bh_work)(). */
-#include <linux/bottom_half.h>
-#include <linux/cleanup.h>
-
-#ifdef KERNEL_HAS_SYSTEM_BH_WQ
-DEFINE_LOCK_GUARD_0(bh_work, (void)0, (void)0)
-#else
-#define system_bh_wq		system_highpri_wq
-DEFINE_LOCK_GUARD_0(bh_work, local_bh_disable(), local_bh_enable())
-#endif
-
 #ifndef KERNEL_HAS_DISABLE_WORK
 /*
  * While cancel_work_sync() waits, it marks the work so that neither queue_work() nor
