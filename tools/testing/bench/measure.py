@@ -95,8 +95,8 @@ class Bench:
         node = self.lab["linof"]
         modules = f"linof_modules_on_{node.spec.card}"
         tainted = node.out("grep -l O /sys/module/*/taint || true").split()
-        return {"kernel": node.out("uname -r"),
-                modules: " ".join(sorted(path.split("/")[3] for path in tainted))}
+        names = {path.split("/")[3] for path in tainted} - set(PROBES)
+        return {"kernel": node.out("uname -r"), modules: " ".join(sorted(names))}
 
     def _tally(self, node: Node) -> Reading:
         if not node.tally_file.exists():

@@ -74,11 +74,11 @@ def _profile(outcome: Outcome) -> str:
 
 def _accesses(outcomes: Sequence[Outcome]) -> str:
     lines = [["row", "stack", *CARD_COLUMNS.values()]]
-    for outcome in (each for each in outcomes if each.row.quantity == INSTRUCTIONS):
+    for outcome in outcomes:
         for name, stack, rounds in ((outcome.row.name, "LinOF", outcome.linof),
                                     ("", outcome.row.rival, outcome.intree)):
             lines.append([name, stack, *(show(figures(rounds)[key]) for key in CARD_COLUMNS)])
-    return _table(lines, 2)
+    return f"Card accesses per unit\n\n{_table(lines, 2)}"
 
 
 def verdict(goal: Goal) -> str:
@@ -94,6 +94,7 @@ def _goals(outcomes: Sequence[Outcome]) -> str:
 
 def as_text(outcomes: Sequence[Outcome], conditions: Mapping[str, object]) -> str:
     met = [goal.met for outcome in outcomes for goal in outcome.goals()]
+    counted = [outcome for outcome in outcomes if outcome.row.quantity == INSTRUCTIONS]
     tables: dict[tuple[str, str], list[Outcome]] = {}
     for outcome in outcomes:
         tables.setdefault((outcome.row.quantity, outcome.row.rival), []).append(outcome)
@@ -102,8 +103,8 @@ def as_text(outcomes: Sequence[Outcome], conditions: Mapping[str, object]) -> st
         *(_profile(outcome) for outcome in outcomes if profile(outcome.linof)),
         "Figures are the median ± half the range. Ratios are LinOF over the other.",
         *map(_costs, tables.values()),
-        "Card accesses per unit", _accesses(outcomes), _goals(outcomes),
-        f"{sum(met)} of {len(met)} goals met. {NOT_SILICON}"])
+        *([_accesses(counted)] if counted else []),
+        *([_goals(outcomes), f"{sum(met)} of {len(met)} goals met."] if met else []), NOT_SILICON])
 
 
 def _stack_json(rounds: Sequence[Reading]) -> dict[str, object]:
