@@ -7,6 +7,7 @@
 #ifndef LINOF_MLX_MCAST_H
 #define LINOF_MLX_MCAST_H
 
+#include <linux/sizes.h>
 #include <linux/xarray.h>
 #include <rdma/ib_verbs.h>
 
@@ -34,8 +35,9 @@ struct linof_mlx_mcast {
 	u32 max_members;
 
 	/* private: */
-	struct mutex mutex;	/* @groups, and the card's table */
+	struct mutex mutex;	/* all below, and the card's table */
 	struct xarray groups;	/* by index */
+	u64 encoded[SZ_1K / sizeof(u64)];	/* an entry on its way; too large for a stack */
 };
 
 /* A member is a QP's number, with flags of the driver's above it. */

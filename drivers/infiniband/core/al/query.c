@@ -5,8 +5,13 @@
 
 #include "al.h"
 
-/* PortInfo:LinkSpeedExtActive, which struct ib_port_info does not name. */
+/* struct ib_port_info ends before LinkSpeedExtActive. */
 #define PORT_INFO_EXT_SPEED_BYTE	62
+union whole_port_info {
+	struct ib_port_info fields;
+	u8 bytes[IB_SMP_DATA_SIZE];
+};
+
 enum { EXT_SPEED_FDR = 1, EXT_SPEED_EDR = 2 };
 
 /* Gets the first @size bytes of an attribute. */
@@ -44,8 +49,6 @@ static int query_attribute(struct linof_adapter *adapter, u32 port_num,
 int query_port_info(struct linof_adapter *adapter, u32 port_num,
 		    struct ib_port_info *info)
 {
-	static_assert(sizeof(*info) == IB_SMP_DATA_SIZE);
-
 	return query_attribute(adapter, port_num, IB_SMP_ATTR_PORT_INFO, port_num,
 			       info, sizeof(*info));
 }
@@ -82,10 +85,10 @@ int query_sl_to_vl(struct linof_adapter *adapter, u32 port_num)
 	return err;
 }
 
-static u16 active_speed(const struct ib_port_info *info)
+static u16 active_speed(const union whole_port_info *whole)
 {
-	u8 ext = FIELD_GET(PORT_INFO_HIGH,
-			   ((const u8 *)info)[PORT_INFO_EXT_SPEED_BYTE]);
+	u8 ext = FIELD_GET(PORT_INFO_HIGH, whole->bytes[PORT_INFO_EXT_SPEED_BYTE]);
+	const struct ib_port_info *info = &whole->fields;
 
 	/* The field is undefined while there is no link. */
 	if (FIELD_GET(PORT_INFO_LOW, info->linkspeed_portstate) == IB_PORT_DOWN)
@@ -96,9 +99,11 @@ static u16 active_speed(const struct ib_port_info *info)
 	return FIELD_GET(PORT_INFO_HIGH, info->linkspeedactive_enabled);
 }
 
-static void decode_port_info(const struct ib_port_info *info,
+static void decode_port_info(const union whole_port_info *whole,
 			     struct ib_port_attr *attr)
 {
+	const struct ib_port_info *info = &whole->fields;
+
 	attr->subnet_prefix = be64_to_cpu(info->gid_prefix);
 	attr->lid = be16_to_cpu(info->lid);
 	attr->sm_lid = be16_to_cpu(info->sm_lid);
@@ -107,7 +112,7 @@ static void decode_port_info(const struct ib_port_info *info,
 	attr->state = FIELD_GET(PORT_INFO_LOW, info->linkspeed_portstate);
 	attr->phys_state = FIELD_GET(PORT_INFO_HIGH, info->portphysstate_linkdown);
 	attr->lmc = FIELD_GET(PORT_INFO_LMC, info->mkeyprot_resv_lmc);
-	attr->active_speed = active_speed(info);
+	attr->active_speed = active_speed(whole);
 	attr->active_mtu = FIELD_GET(PORT_INFO_HIGH, info->neighbormtu_mastersmsl);
 	attr->sm_sl = FIELD_GET(PORT_INFO_LOW, info->neighbormtu_mastersmsl);
 	attr->max_vl_num = FIELD_GET(PORT_INFO_HIGH, info->vlcap_inittype);
@@ -122,7 +127,7 @@ static void decode_port_info(const struct ib_port_info *info,
 int query_port(struct ib_device *ibdev, u32 port_num, struct ib_port_attr *attr)
 {
 	struct linof_adapter *adapter = to_linof_adapter(ibdev);
-	struct ib_port_info info;
+	union whole_port_info info;
 	int err;
 
 	attr->max_msg_sz = adapter->max_msg_sz;
@@ -136,7 +141,8 @@ int query_port(struct ib_device *ibdev, u32 port_num, struct ib_port_attr *attr)
 		return 0;
 	}
 
-	err = query_port_info(adapter, port_num, &info);
+	err = query_attribute(adapter, port_num, IB_SMP_ATTR_PORT_INFO, port_num,
+			      &info, sizeof(info));
 	if (!err)
 		decode_port_info(&info, attr);
 	return err;

@@ -18,7 +18,7 @@ struct mcast_entry {
 	__be32 members[MOST_MEMBERS];
 };
 
-static_assert(sizeof(struct mcast_entry) == SZ_1K);
+static_assert(sizeof(struct mcast_entry) == sizeof_field(struct linof_mlx_mcast, encoded));
 
 static struct linof_mlx *card_of(struct linof_mlx_mcast *table)
 {
@@ -40,16 +40,16 @@ static int mcast_write(struct linof_mlx_mcast *table, u32 index,
 {
 	struct linof_mlx *card = card_of(table);
 	bool counted = card->ops->counts_members;
-	struct mcast_entry entry = {
-		.next = be32_encode_bits(group->next, ENTRY_NEXT),
-		.count = cpu_to_be32(counted ? group->count : 0),
-		.gid = group->gid,
-	};
+	struct mcast_entry *entry = memset(table->encoded, 0, sizeof(table->encoded));
 
+	lockdep_assert_held(&table->mutex);
+	entry->next = be32_encode_bits(group->next, ENTRY_NEXT);
+	entry->count = cpu_to_be32(counted ? group->count : 0);
+	entry->gid = group->gid;
 	for (u32 i = 0; i < group->count; i++)
-		entry.members[i] = cpu_to_be32(group->members[i] | (counted ? 0 : MEMBER_VALID));
-	return linof_mlx_run(card, .op = LINOF_MLX_WRITE_MCG, .in_mod = index, .in = &entry,
-			     .in_len = sizeof(entry));
+		entry->members[i] = cpu_to_be32(group->members[i] | (counted ? 0 : MEMBER_VALID));
+	return linof_mlx_run(card, .op = LINOF_MLX_WRITE_MCG, .in_mod = index, .in = entry,
+			     .in_len = sizeof(*entry));
 }
 
 static void mcast_diverged(struct linof_mlx_mcast *table)

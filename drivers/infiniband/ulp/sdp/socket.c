@@ -137,6 +137,20 @@ void sdp_sock_abandon(struct sdp_sock *ssk)
 	orphan(ssk);
 }
 
+/* Until the peer has our DisConn, and so all before it. */
+static void linger(struct sdp_sock *ssk)
+{
+	const int unfinished = TCPF_FIN_WAIT1 | TCPF_CLOSING | TCPF_LAST_ACK;
+	DEFINE_WAIT_FUNC(wait, woken_wake_function);
+	struct sock *sk = &ssk->sk;
+	long timeout = sk->sk_lingertime;
+
+	add_wait_queue(sk_sleep(sk), &wait);
+	while (timeout && !signal_pending(current) && sdp_in_state(ssk, unfinished))
+		sk_wait_event(sk, &timeout, !sdp_in_state(ssk, unfinished), &wait);
+	remove_wait_queue(sk_sleep(sk), &wait);
+}
+
 static void close_connection(struct sdp_sock *ssk)
 {
 	struct sock *sk = &ssk->sk;
@@ -150,7 +164,7 @@ static void close_connection(struct sdp_sock *ssk)
 	}
 	sdp_conn_shut_down(ssk);
 	if (lingers && !(current->flags & PF_EXITING))
-		sk_stream_wait_close(sk, sk->sk_lingertime);
+		linger(ssk);
 }
 
 static int sdp_release(struct socket *sock)

@@ -412,7 +412,7 @@ static void flush(struct rig *rig)
 }
 
 #define LEAST_CYCLES(least, call) do {		\
-	cycles_t start = get_cycles();		\
+	u64 start = get_cycles();		\
 						\
 	call;					\
 	least = min(least, get_cycles() - start);	\
@@ -421,7 +421,7 @@ static void flush(struct rig *rig)
 /* Logs the least time of each call. A counted guest's clock ticks once an instruction. */
 static void cost(struct rig *rig)
 {
-	cycles_t send = ~0, chain = ~0, post = ~0, poll = ~0, empty = ~0;
+	u64 send = ~0, chain = ~0, post = ~0, poll = ~0, empty = ~0;
 	struct ib_sge sge = words_at(rig, 0, 8), room = words_at(rig, 256, 64);
 	struct ib_recv_wr wr = { .sg_list = &room, .num_sge = 1 };
 	static struct ib_wc wcs[2 * CHAIN];
@@ -438,7 +438,7 @@ static void cost(struct rig *rig)
 		next_completion(rig);
 		next_completion(rig);
 		for (count = 0; count < 2 * CHAIN && !rig->failed;) {
-			cycles_t took = ~0;
+			u64 took = ~0;
 			int got;
 
 			msleep(20);
