@@ -5,7 +5,7 @@ import contextlib
 import json
 import re
 
-from test_srp import Host, fio_command
+from srp_rig import Host, fio_command
 
 MAP = "srp"
 DMSETUP = "DM_DISABLE_UDEV=1 dmsetup"

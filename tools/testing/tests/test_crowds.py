@@ -12,10 +12,10 @@ from collections import Counter
 
 import pytest
 
+from ipoib_rig import counters, growth, ping, reach
 from labs import DEBUG, MIXED
 from sdp_nodes import counters as sdp_counters
 from sdp_peer import hello
-from test_ipoib import counters, growth, ping, reach
 from test_sa import Probe, gid_of
 
 ON_BOTH_KERNELS = pytest.mark.parametrize("kernel", [

@@ -13,17 +13,9 @@ from lab import build
 from lab.lab import tool
 from lab.report import LabError
 from labs import INTREE
+from verbs_rig import run_pair
 
 LISTENING = "ss -Hltn 'sport = :18515' | grep -q ."
-
-
-def run_pair(lab, command):
-    """Runs a program that meets its peer over TCP. Returns the client's output."""
-    with lab["b"].start(command) as server:
-        lab["b"].until(LISTENING)
-        output = lab["a"].out(f"{command} {lab['b'].eth_ip}")
-        server.wait()
-    return output
 
 
 def rping(lab, count, size):
@@ -141,7 +133,7 @@ def test_ibtracert_follows_the_forwarding_table(lab):
 def test_perfquery_counts_and_clears(lab):
     ports = [f"{lid(lab, 'a:1')} 1", f"{lid(lab, 'sw-1:3')} 3"]
     lab["a"].run("; ".join(f"perfquery -R {port}; perfquery -xR {port}" for port in ports))
-    run_pair(lab, "ibv_rc_pingpong -e -n 50 -s 8192 -m 1024")
+    run_pair(lab, "b", "a", "ibv_rc_pingpong -e -n 50 -s 8192 -m 1024")
     for port in ports:
         for view in "", "-x":
             counters = fields(lab["a"].out(f"perfquery {view} {port}"))
@@ -154,7 +146,7 @@ def test_perfquery_counts_and_clears(lab):
     "rc_pingpong -c", "rc_pingpong -c -g 0 -s 100000", "uc_pingpong -c", "ud_pingpong -c",
     "srq_pingpong -c -q 4"])
 def test_pingpong(lab, command):
-    assert "40 iters in" in run_pair(lab, f"ibv_{command} -e -n 40")
+    assert "40 iters in" in run_pair(lab, "b", "a", f"ibv_{command} -e -n 40")
 
 
 @INTREE
@@ -167,7 +159,8 @@ def test_rping(lab):
     ("ib_send_bw -e", 65536), ("ib_write_bw", 65536), ("ib_read_bw -e", 65536),
     ("ib_atomic_bw -e", 8)])
 def test_perftest(lab, command, size):
-    assert re.search(rf"^ {size} +100 ", run_pair(lab, f"{command} -F -n 100"), re.MULTILINE)
+    output = run_pair(lab, "b", "a", f"{command} -F -n 100")
+    assert re.search(rf"^ {size} +100 ", output, re.MULTILINE)
 
 
 @INTREE
@@ -201,7 +194,7 @@ def test_rc_recovers_from_loss(lab):
     # Unlike the pingpongs, perftest keeps its QP until the peer has had the last ACK.
     with counting(lab, "a") as sender, counting(lab, "b") as receiver:
         with faults(lab, "drop 3 data 1", "duplicate 3 data 1"):
-            output = run_pair(lab, "ib_send_bw -e -F -n 100 -u 10")
+            output = run_pair(lab, "b", "a", "ib_send_bw -e -F -n 100 -u 10")
     assert re.search(r"^ 65536 +100 ", output, re.MULTILINE)
     assert sender["fault_drops"] and sender["retransmissions"]
     assert receiver["duplicate_requests"] and receiver["sequence_naks_sent"]
@@ -249,8 +242,8 @@ def test_tshark_reads_a_capture(lab, tmp_path):
             ibnetdiscover; perfquery {lid(lab, 'b:1')}; saquery -N
             ip neighbour flush dev ib0; ping -c 1 {lab['b'].ip}""")
         rping(lab, 1, 10000)
-        run_pair(lab, "ibv_uc_pingpong -e -n 1 -g 0")
-        run_pair(lab, "ib_atomic_bw -e -F -n 5")
+        run_pair(lab, "b", "a", "ibv_uc_pingpong -e -n 1 -g 0")
+        run_pair(lab, "b", "a", "ib_atomic_bw -e -F -n 5")
 
     rows = [line.split("\t") for line in tool([
         "tshark", "-r", file, "-T", "fields", "-e", "infiniband.bth.opcode", "-e",

@@ -11,9 +11,10 @@ from infinihost_driver import Qp
 from lab.report import LabError
 from labs import FAMILIES, FAMILIES_INTREE, INTREE, alone
 from test_connectx_model import COMPLETION, broken_rules
-from test_emulator import counting, faults, run_pair
+from test_emulator import counting, faults
 from test_infinihost_model import NOP, card, cold_card, model  # noqa: F401
 from test_mthca import LINUX_MODULE
+from verbs_rig import run_pair
 from vfio_machine import CONFIG_REGION
 
 pytest_plugins = ["own_fabric"]
@@ -104,7 +105,7 @@ def test_a_wrong_fault_is_refused_in_words(fabric, words, complaint):
 @INTREE
 def test_rc_outlasts_corrupt_and_late_packets(lab):
     with counting(lab, "a") as sender, faults(lab, "corrupt 2 send 1", "delay 2 3 send 1"):
-        output = run_pair(lab, "ib_send_bw -e -F -n 20 -u 14")
+        output = run_pair(lab, "b", "a", "ib_send_bw -e -F -n 20 -u 14")
     assert re.search(r"^ 65536 +20 ", output, re.MULTILINE)
     assert sender["fault_corruptions"] and sender["fault_delays"] and sender["retransmissions"]
 

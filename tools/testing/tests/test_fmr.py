@@ -8,8 +8,8 @@ import pytest
 
 from lab.lab import tool
 from labs import DEBUG, INFINIHOST, INFINIHOST_DEBUG, MIXED
-from test_srp import (
-    FILL, HANG, HANG_ON, OVERRUN, SCRIPT_LOG, STALE_KEY, UNDERRUN, WRONG_WAY, Scripted, fio_command,
+from srp_rig import (
+    FILL, HANG, HANG_ON, OVERRUN, SCRIPT_LOG, STALE_KEY, Scripted, UNDERRUN, WRONG_WAY, fio_command,
     kernel_says, log_in, log_out, scripted_target, verify)
 
 COUNTERS = "/sys/kernel/debug/ib_fmr_pool"

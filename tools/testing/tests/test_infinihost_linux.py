@@ -5,8 +5,8 @@ import re
 import pytest
 
 from labs import INFINIHOST_INTREE
-from test_srp import log_in, verify
-from test_verbs import run_pair
+from srp_rig import log_in, verify
+from verbs_rig import run_pair
 
 pytestmark = [INFINIHOST_INTREE, pytest.mark.slow]
 
@@ -94,7 +94,7 @@ def test_ipoib_carries_tcp(lab, mode, server, client):
 
 
 @EACH_ROLE
-def test_srp(lab, server, client):
+def srp_rig(lab, server, client):
     target = lab.serve_lun(server, "8M")
     lab[client].run("modprobe ib_srp")
     host = log_in(lab[client], target, "/sys/class/infiniband_srp/srp-mthca0-1/add_target")

@@ -5,9 +5,8 @@ import json
 
 import pytest
 
-from ipoib_rig import carrier, everywhere
+from ipoib_rig import SYS, carrier, copy_by_tcp, everywhere, load, partitions, ping, setting
 from labs import INFINIHOST, PAIR
-from test_ipoib import SYS, copy_by_tcp, load, partitions, ping, setting
 
 NET = "10.6.1"
 DEFAULT = "Default=0x7fff,ipoib:ALL=full;\n"

@@ -7,9 +7,9 @@ import time
 
 import pytest
 
-from ipoib_rig import address, carrier, connected, everywhere
-from test_ipoib import (CARRIER, SYS, change_every_lid, copy_by_tcp, counters, growth, hears_group,
-                        load, membership, partitions, reach, send_udp, setting, stop_opensm)
+from ipoib_rig import (
+    CARRIER, SYS, address, carrier, change_every_lid, connected, copy_by_tcp, counters, everywhere,
+    growth, hears_group, load, membership, partitions, reach, send_udp, setting, stop_opensm)
 from test_ipoib_children import rdma_cm_connects
 
 RECOVERY_SECONDS = 20

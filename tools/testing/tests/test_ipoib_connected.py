@@ -4,10 +4,10 @@ import json
 
 import pytest
 
-from ipoib_rig import address, connected, everywhere
+from ipoib_rig import (
+    SYS, address, connected, copy_by_tcp, counters, everywhere, growth, link_local, load, ping,
+    reach, send_udp, setting)
 from labs import INFINIHOST
-from test_ipoib import (SYS, copy_by_tcp, counters, growth, link_local, load, ping, reach,
-                        send_udp, setting)
 
 IDLE = "/sys/module/ib_ipoib/parameters/connection_idle_secs"
 CONNECTIONS = "rdma resource show qp | grep 'type RC.*ib_ipoib'"

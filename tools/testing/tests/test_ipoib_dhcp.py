@@ -3,8 +3,7 @@
 import socket
 import struct
 
-from ipoib_rig import everywhere
-from test_ipoib import SYS, counters, growth, load, reach, setting
+from ipoib_rig import SYS, counters, everywhere, growth, load, reach, setting
 from test_ipoib_children import child
 
 MAC = bytes.fromhex("021122334455")

@@ -6,9 +6,8 @@ import re
 
 import pytest
 
-from ipoib_rig import everywhere
+from ipoib_rig import everywhere, setting
 from labs import MIXED
-from test_ipoib import setting
 
 NET = "10.6.3"
 SCRIPT = "/src/tools/testing/guest/take-lease"

@@ -8,10 +8,11 @@ import pytest
 import lint
 import test_rdmap
 import test_sdp
-import test_verbs
+import verbs_rig
 from lab import build, kernels, root
 from lab.cache import CHECKOUT
-from test_srp import ADD_TARGET, Host, log_out
+from lab.report import step
+from srp_rig import ADD_TARGET, Host, log_out
 
 # Each kernel meets each family of cards. Node b runs Linux's own stack on 6.12.
 _LAB = "a={}:linof:6.1 c={}:linof:latest b=connectx:intree"
@@ -73,6 +74,19 @@ def test_builds_without_a_word(name):
     assert build.modules(kernels.get(name)) == ""
 
 
+@pytest.mark.parametrize("name", ["6.1", "latest"])
+@pytest.mark.slow
+def test_the_sdks_example_builds(name):
+    kernel = kernels.get(name)
+    build.modules(kernel)
+    script = f"""cp -r samples/hello /tmp && make -s -C {kernel.headers} M=/tmp/hello \
+        KCFLAGS=-Werror CONFIG_DEBUG_INFO_BTF_MODULES= LINOF=/src LINOF_SYMVERS="$0/Module.symvers"
+        modinfo -F vermagic /tmp/hello/linof_hello.ko"""
+    said = step("building the SDK's example",
+                root.inside(["sh", "-ec", script, build.module_folder(kernel)], [kernel.layer]))
+    assert said.split()[0] == kernel.release
+
+
 @pytest.mark.parametrize("name", kernels.FOREIGN)
 @pytest.mark.slow
 def test_builds_for_another_architecture(name):
@@ -92,10 +106,10 @@ def test_ping(lab, name, other):
     node.until(f"ping -c1 -W1 {lab['b'].ip}")
     assert " 0% packet loss" in node.out(f"ping -c3 -i0.2 -s 20000 {lab['b'].ip}")
 
-    test_verbs.on_each(lab, [name, other], "ip link set ib0 type ipoib mode connected && "
-                                           "ip link set ib0 mtu 65520")
+    verbs_rig.on_each(lab, [name, other], "ip link set ib0 type ipoib mode connected && "
+                                          "ip link set ib0 mtu 65520")
     node.until(f"ping -c1 -W1 -M do -s 60000 {peer.ip}")
-    test_verbs.on_each(lab, [name, other], "ip link set ib0 type ipoib mode datagram")
+    verbs_rig.on_each(lab, [name, other], "ip link set ib0 type ipoib mode datagram")
 
 
 @ON_EACH
@@ -124,7 +138,7 @@ def test_a_lun_is_written_and_read(lab, lun, name, other):
 @ON_EACH
 def test_sdp_with_the_other_kernel(lab, name, other):
     node, server = lab[name], lab[other]
-    test_verbs.on_each(lab, [name, other], "modprobe ib_sdp")
+    verbs_rig.on_each(lab, [name, other], "modprobe ib_sdp")
     with test_sdp.serve(server, "serve") as job:
         test_sdp.play(node, "sdp_pairs", f"converse {server.ip}")
         job.wait()
@@ -147,10 +161,10 @@ def test_rdmap_with_siw_in_both_roles(lab, name, other):
 
 @ON_EACH
 def test_user_verbs_and_the_kernels_rdma_cm_on_our_ib_cm(lab, name, other):
-    test_verbs.rping(lab, name, "b")
-    test_verbs.rping(lab, "b", name)
+    verbs_rig.rping(lab, name, "b")
+    verbs_rig.rping(lab, "b", name)
     lab[name].run("verbs_features resize_cq")
-    test_verbs.probe(lab[name], "resize")
+    verbs_rig.probe(lab[name], "resize")
 
 
 @ON_EACH

@@ -9,7 +9,7 @@ import itertools
 import pytest
 
 from lab.spec import DEVICES, STACKS
-from test_verbs import run_pair
+from verbs_rig import run_pair
 
 pytestmark = pytest.mark.slow
 

@@ -4,9 +4,9 @@ import pytest
 
 from labs import INFINIHOST, INFINIHOST_DEBUG
 from test_mthca import LINUX_MODULE
-from test_verbs import (FEATURES, KERNEL_CASES, MORE_PERFTESTS, PERFTESTS, check_costs,
-                        check_one_doorbell_a_chain, compare_rdma_core_suite, costs, on_each,
-                        perftest, pingpong, probe, rping, slow)
+from verbs_rig import (
+    FEATURES, KERNEL_CASES, MORE_PERFTESTS, PERFTESTS, check_costs, check_one_doorbell_a_chain,
+    compare_rdma_core_suite, costs, on_each, perftest, pingpong, probe, rping, slow)
 
 OURS = pytest.mark.parametrize("node", "ac")
 # Ours is in each role once on each card, and in test-all meets Linux's in both.

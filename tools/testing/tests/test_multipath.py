@@ -5,15 +5,15 @@ import time
 
 import pytest
 
-import test_srp
+import srp_rig
 from cards import restarted
 from lab import gcov
 from labs import MIXED
 from multipath import Paths, stop_opensm
-from test_srp import kernel_says, until_active
+from srp_rig import kernel_says, until_active
 from test_srp_recovery import SLOW_ON_BOTH_KERNELS
 
-a = test_srp.a  # a fixture
+a = srp_rig.a  # a fixture
 
 
 @pytest.fixture

@@ -6,7 +6,7 @@ import re
 import pytest
 
 from test_rdmap import configured, write_and_read_back
-from test_verbs import ROLES
+from verbs_rig import ROLES
 
 PACKAGES = ("nfs-kernel-server", "openmpi-bin", "python3-mpi4py")
 pytestmark = [pytest.mark.slow,

@@ -11,9 +11,9 @@ import struct
 import pytest
 
 from labs import ROUTED, TWO_ROUTERS
+from srp_rig import ADD_TARGET, keep_copying, log_in, log_out, stop_copying
 from test_cm import decoded
 from test_sa import Probe
-from test_srp import ADD_TARGET, keep_copying, log_in, log_out, stop_copying
 
 SLOW = pytest.mark.slow
 ON_BOTH_FABRICS = pytest.mark.parametrize("fabric", [

@@ -5,15 +5,15 @@ import re
 
 import pytest
 
-import test_srp
+import srp_rig
 from cards import ADDRESS, driver, rejoin, restarted
 from labs import DEBUG, MIXED
-from test_fmr import configure
-from test_srp import (
-    ADD_TARGET, ALL_CHANNELS, FILL, ON_BOTH_KERNELS, ONE_CHANNEL, STARVE, Host, Scripted,
+from srp_rig import (
+    ADD_TARGET, ALL_CHANNELS, FILL, Host, ONE_CHANNEL, ON_BOTH_KERNELS, STARVE, Scripted,
     kernel_says, log_in, log_out, scripted_target, until_active, verify)
+from test_fmr import configure
 
-a, scripted = test_srp.a, test_srp.scripted  # fixtures
+a, scripted = srp_rig.a, srp_rig.scripted  # fixtures
 SLOW_ON_BOTH_KERNELS = pytest.mark.parametrize("kernel", [
     pytest.param("usual", marks=[MIXED, pytest.mark.slow]),
     pytest.param("debug", marks=[DEBUG, pytest.mark.slow])])

@@ -11,8 +11,8 @@ from lab.lab import Lab
 from lab.report import LabError
 from lab.spec import Options, parse_nodes
 from labs import CLUSTER, CLUSTER_FILE, ROUTED
+from srp_rig import log_in, log_out
 from test_lab import iblab
-from test_srp import log_in, log_out
 
 TWO = ["a=connectx:linof", "b=connectx:intree"]
 
