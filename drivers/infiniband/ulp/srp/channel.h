@@ -140,11 +140,13 @@ void srp_channel_close(struct srp_channel *ch);
 void srp_channel_fail(struct srp_channel *ch, const char *what,
 		      const char *detail);
 
+/* command.c */
+int srp_command_queue(struct srp_channel *ch, struct scsi_cmnd *cmd);
+void srp_command_commit(struct srp_channel *ch);
+
 /* io.c */
 void srp_io_init(struct srp_channel *ch);
 int srp_io_poll(struct irq_poll *poll, int budget);
-int srp_io_queue(struct srp_channel *ch, struct scsi_cmnd *cmd);
-void srp_io_commit(struct srp_channel *ch);
 /* Once the queue pair and the pool are gone. */
 void srp_io_return_all(struct srp_channel *ch);
 /* Under the lock. */

@@ -28,7 +28,7 @@ static enum scsi_qc_status queue_command(struct Scsi_Host *host, struct scsi_cmn
 
 	cmd->result = srp_chkready(rport);
 	if (likely(!cmd->result)) {
-		err = srp_io_queue(channel_of(target, cmd), cmd);
+		err = srp_command_queue(channel_of(target, cmd), cmd);
 		if (likely(!err))
 			return 0;
 		if (err == -EAGAIN)
@@ -47,7 +47,7 @@ static void commit_commands(struct Scsi_Host *host, u16 queue)
 {
 	struct srp_target *target = shost_priv(host);
 
-	srp_io_commit(READ_ONCE(target->carriers[queue]));
+	srp_command_commit(READ_ONCE(target->carriers[queue]));
 }
 
 static int abort_command(struct scsi_cmnd *cmd)

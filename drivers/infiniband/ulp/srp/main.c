@@ -5,7 +5,7 @@
  * A port (port.c) takes an add_target string (options.c) and makes a target
  * (target.c, state.c), which is a SCSI host (host.c, sysfs.c) with sizes
  * (plan.c) and channels (channel.c). A channel connects (link.c) and then
- * carries commands (io.c) and task management (task.c), encoded by iu.c.
+ * carries (io.c) commands (command.c) and task management (task.c), encoded by iu.c.
  */
 #include <linux/module.h>
 
