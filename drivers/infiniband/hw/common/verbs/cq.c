@@ -137,6 +137,9 @@ static int destroy_cq(struct ib_cq *ibcq, struct ib_udata *udata)
 {
 	struct linof_mlx_cq *cq = to_linof_mlx_cq(ibcq);
 
+	/* ib_core has cancelled this work, but a late notification could queue it again. */
+	if (mlx_is_polled_by_work(ibcq))
+		disable_work_sync(&ibcq->work);
 	mlx_take_back(cq->card, LINOF_MLX_HW2SW_CQ, cq->sink.number);
 	silence(cq);
 	release(cq);

@@ -164,7 +164,7 @@ static int create_qp(struct ib_qp *ibqp, struct ib_qp_init_attr *init, struct ib
  */
 static void await_mad_handler(struct ib_cq *cq)
 {
-	if (cq->poll_ctx == IB_POLL_UNBOUND_WORKQUEUE)
+	if (mlx_is_polled_by_work(cq))
 		flush_work(&cq->work);
 }
 

@@ -31,6 +31,11 @@ void mlx_region_take(struct linof_mlx *card, struct linof_mlx_region *region);
 
 /* cq.c */
 
+static inline bool mlx_is_polled_by_work(const struct ib_cq *cq)
+{
+	return cq->poll_ctx == IB_POLL_WORKQUEUE || cq->poll_ctx == IB_POLL_UNBOUND_WORKQUEUE;
+}
+
 void mlx_cq_notify(struct linof_mlx_cq *cq);
 int mlx_cq_attach(struct linof_mlx_cq *cq, struct linof_mlx_qp *qp);
 void mlx_cq_detach(struct linof_mlx_cq *cq, struct linof_mlx_qp *qp);
