@@ -12,17 +12,23 @@ struct reading {
 	u64 peeked;	/* how far beyond the consumed bytes it stands */
 };
 
+/* Only a machine word of each count is used, since a wider read can be torn. */
+static long beyond_consumed(const struct sdp_sock *ssk, const u64 *count)
+{
+	unsigned long consumed = READ_ONCE(ssk->rx.consumed);
+
+	return (unsigned long)READ_ONCE(*count) - consumed;
+}
+
 /* These three are also called without the socket lock. */
 static u64 queued(const struct sdp_sock *ssk)
 {
-	u64 consumed = READ_ONCE(ssk->rx.consumed);
-
-	return max_t(s64, READ_ONCE(ssk->rx.received) - consumed, 0);
+	return max(beyond_consumed(ssk, &ssk->rx.received), 0L);
 }
 
 bool sdp_at_mark(const struct sdp_sock *ssk)
 {
-	return READ_ONCE(ssk->rx.urgency) && READ_ONCE(ssk->rx.mark) == READ_ONCE(ssk->rx.consumed);
+	return READ_ONCE(ssk->rx.urgency) && !beyond_consumed(ssk, &ssk->rx.mark);
 }
 
 bool sdp_readable(const struct sdp_sock *ssk)
