@@ -3,7 +3,9 @@
 #ifndef AL_H
 #define AL_H
 
-#include <linof/al.h>
+#include <linof/adapter.h>
+#include <linof/mad.h>
+#include <linof/pnp.h>
 #include <rdma/ib_smi.h>
 
 /* Not ordered: a callback that sleeps holds up nobody else. */

@@ -145,7 +145,6 @@ void linof_mlx_fail(struct linof_mlx *card, const char *why, ...)
 	}
 	mutex_unlock(&card->fail_mutex);
 }
-EXPORT_SYMBOL_GPL(linof_mlx_fail);
 
 int linof_mlx_unusable(struct linof_mlx *card, const char *fault)
 {

@@ -115,7 +115,6 @@ void linof_mlx_eq_synchronize(struct linof_mlx_eq *eq)
 	spin_lock_irq(&eq->card->rescue_lock);
 	spin_unlock_irq(&eq->card->rescue_lock);
 }
-EXPORT_SYMBOL_GPL(linof_mlx_eq_synchronize);
 
 static void eq_free(struct linof_mlx_eq *eq)
 {

@@ -126,7 +126,6 @@ int linof_mlx_mcast_attach(struct linof_mlx_mcast *table, const union ib_gid *gi
 	mutex_unlock(&table->mutex);
 	return err;
 }
-EXPORT_SYMBOL_GPL(linof_mlx_mcast_attach);
 
 static int remove_group(struct linof_mlx_mcast *table, const struct place *place)
 {
@@ -185,4 +184,3 @@ int linof_mlx_mcast_detach(struct linof_mlx_mcast *table, const union ib_gid *gi
 		table->ops->diverged(table);
 	return member < 0 ? -EINVAL : 0;
 }
-EXPORT_SYMBOL_GPL(linof_mlx_mcast_detach);

@@ -96,7 +96,6 @@ void linof_mlx_mtt_free(struct linof_mlx *card, struct linof_mlx_mtt *mtt)
 	mlx_mtts_unreserve(&card->mtts, mtt->first, mtt->count);
 	mtt->count = 0;
 }
-EXPORT_SYMBOL_GPL(linof_mlx_mtt_free);
 
 /* The entries must lie in one page of the table. */
 static void entries_write(struct linof_mlx_table *table, u32 first, const u64 *pages, u32 count)
@@ -184,4 +183,3 @@ int linof_mlx_mtt_from_umem(struct linof_mlx *card, struct linof_mlx_mtt *mtt,
 	return mlx_mtt_list(card, mtt, ib_umem_num_dma_blocks(umem, page_size), ilog2(page_size),
 			    next_block, &blocks);
 }
-EXPORT_SYMBOL_GPL(linof_mlx_mtt_from_umem);

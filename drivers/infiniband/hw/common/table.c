@@ -119,7 +119,6 @@ void *linof_mlx_table_entry(struct linof_mlx_table *table, u32 index)
 
 	return mlx_memory_at(&chunk_of(table, index)->memory, offset, NULL);
 }
-EXPORT_SYMBOL_GPL(linof_mlx_table_entry);
 
 static void table_free(struct linof_mlx *card, struct linof_mlx_table *table)
 {

@@ -11,7 +11,6 @@ const char *linof_mlx_av_fault(const struct rdma_ah_attr *attr)
 		return "the flow label has more than 20 bits";
 	return NULL;
 }
-EXPORT_SYMBOL_GPL(linof_mlx_av_fault);
 
 void linof_mlx_av_encode(struct linof_mlx_av *av, const struct rdma_ah_attr *attr, u32 pdn)
 {
@@ -33,7 +32,6 @@ void linof_mlx_av_encode(struct linof_mlx_av *av, const struct rdma_ah_attr *att
 	}
 	av->flow = cpu_to_be32(flow);
 }
-EXPORT_SYMBOL_GPL(linof_mlx_av_encode);
 
 void linof_mlx_av_decode(const struct linof_mlx_av *av, struct rdma_ah_attr *attr)
 {
@@ -53,4 +51,3 @@ void linof_mlx_av_decode(const struct linof_mlx_av *av, struct rdma_ah_attr *att
 		attr->grh.flow_label = be32_get_bits(av->flow, LINOF_MLX_FLOW_LABEL);
 	}
 }
-EXPORT_SYMBOL_GPL(linof_mlx_av_decode);

@@ -24,7 +24,6 @@ enum ib_wc_status linof_mlx_wc_status(u8 syndrome)
 		return statuses[syndrome];
 	return IB_WC_GENERAL_ERR;
 }
-EXPORT_SYMBOL_GPL(linof_mlx_wc_status);
 
 void linof_mlx_wc_fail(struct ib_wc *wc, bool is_send, u8 syndrome, u8 vendor_syndrome)
 {

@@ -90,4 +90,3 @@ u32 linof_mlx_datagram_headers(const struct linof_mlx_datagram *datagram,
 		word = put_grh(word, datagram);
 	return (put_transport(word, datagram) - words) * sizeof(*word);
 }
-EXPORT_SYMBOL_GPL(linof_mlx_datagram_headers);

@@ -109,4 +109,3 @@ void linof_mlx_verbs_failed(struct linof_mlx *card)
 	orphan_all(&card->sinks.tables[LINOF_MLX_SINK_CQ], orphan_cq);
 	orphan_all(&card->sinks.tables[LINOF_MLX_SINK_QP], orphan_qp);
 }
-EXPORT_SYMBOL_GPL(linof_mlx_verbs_failed);

@@ -27,7 +27,6 @@ enum linof_mlx_op linof_mlx_qp_command(enum ib_qp_state from, enum ib_qp_state t
 		return LINOF_MLX_2RST_QP;
 	return to == IB_QPS_ERR ? LINOF_MLX_2ERR_QP : commands[from][to];
 }
-EXPORT_SYMBOL_GPL(linof_mlx_qp_command);
 
 static bool is_port(u32 port, const struct linof_mlx_qp_limits *limits)
 {
@@ -92,4 +91,3 @@ const char *linof_mlx_qp_fault(const struct ib_qp_attr *attr, int mask,
 		fault = alternate_path_fault(attr, limits);
 	return fault;
 }
-EXPORT_SYMBOL_GPL(linof_mlx_qp_fault);

@@ -63,7 +63,6 @@ int linof_mlx_region_open(struct linof_mlx *card, struct linof_mlx_region *regio
 		linof_mlx_region_close(card, region);
 	return err;
 }
-EXPORT_SYMBOL_GPL(linof_mlx_region_open);
 
 int linof_mlx_region_of_queue(struct linof_mlx *card, struct linof_mlx_region *region, u32 pdn,
 			      const struct linof_mlx_mtt *mtt, u64 length, int access)

@@ -69,7 +69,6 @@ void linof_mlx_sink_raise(struct linof_mlx_sink *sink, enum ib_event_type event)
 		if (events[row].event == event && !test_and_set_bit(row, &sink->pending))
 			queue_work(system_dfl_wq, &sink->work);
 }
-EXPORT_SYMBOL_GPL(linof_mlx_sink_raise);
 
 static void raise_by_number(struct linof_mlx_sinks *sinks, enum linof_mlx_sink_kind kind,
 			    u32 number, enum ib_event_type event)
@@ -91,7 +90,6 @@ void linof_mlx_sinks_dispatch(struct linof_mlx_sinks *sinks, u8 type, u32 number
 		if (events[row].type == type)
 			raise_by_number(sinks, events[row].kind, number, events[row].event);
 }
-EXPORT_SYMBOL_GPL(linof_mlx_sinks_dispatch);
 
 int linof_mlx_sink_add(struct linof_mlx_sinks *sinks, struct linof_mlx_sink *sink)
 {
@@ -100,7 +98,6 @@ int linof_mlx_sink_add(struct linof_mlx_sinks *sinks, struct linof_mlx_sink *sin
 	return xa_insert_irq(&sinks->tables[sink->kind], sink->number & sinks->masks[sink->kind],
 			     sink, GFP_KERNEL);
 }
-EXPORT_SYMBOL_GPL(linof_mlx_sink_add);
 
 void linof_mlx_sink_remove(struct linof_mlx_sinks *sinks, struct linof_mlx_sink *sink)
 {
@@ -108,7 +105,6 @@ void linof_mlx_sink_remove(struct linof_mlx_sinks *sinks, struct linof_mlx_sink 
 	xa_erase_irq(&sinks->tables[sink->kind], sink->number & sinks->masks[sink->kind]);
 	cancel_work_sync(&sink->work);
 }
-EXPORT_SYMBOL_GPL(linof_mlx_sink_remove);
 
 /* The arguments are the sizes of the card's tables, each a power of two. */
 void linof_mlx_sinks_init(struct linof_mlx_sinks *sinks, u32 qps, u32 cqs, u32 srqs)
@@ -119,4 +115,3 @@ void linof_mlx_sinks_init(struct linof_mlx_sinks *sinks, u32 qps, u32 cqs, u32 s
 	sinks->masks[LINOF_MLX_SINK_CQ] = cqs - 1;
 	sinks->masks[LINOF_MLX_SINK_SRQ] = srqs - 1;
 }
-EXPORT_SYMBOL_GPL(linof_mlx_sinks_init);
