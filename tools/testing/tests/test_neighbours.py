@@ -135,7 +135,7 @@ def launcher(lab):
     with b.start("exec /usr/sbin/sshd -D -f /dev/null -h /run/host_key -o UsePAM=no "
                  "-o AuthorizedKeysFile=/run/client_key -o StrictModes=no"):
         b.until("ss -Hltn sport = 22 | grep .")
-        yield (f"--host {a.eth_ip},{b.eth_ip} --prtemca plm_ssh_args '-i /run/key "
+        yield (f"--host {a.name},{b.eth_ip} --prtemca plm_ssh_args '-i /run/key "
                "-o StrictHostKeyChecking=no -o UserKnownHostsFile=/dev/null -o BatchMode=yes'")
 
 
