@@ -27,6 +27,9 @@ def booted(machine, card="connectx"):
     options = Options(bare=True, machines={"a": machine})
     with Lab.up([f"a={card}:linof", "b=connectx:intree"], options) as lab:
         a, b = lab["a"], lab["b"]
+        # A label must name one disk, so there is one path.
+        for end in {"a:2", "b:2"} & set(lab.fabric.ports()):
+            lab.fabric.link(end, "down")
         b.run("modprobe -a mlx4_ib ib_umad")
         a.until(f"test -e /sys/class/infiniband/{NAME}/ports/1/gids/0", PATIENCE)
         # With no subnet manager yet, a cannot see the LUN before it has its label.
@@ -42,7 +45,9 @@ def booted(machine, card="connectx"):
 
 def check_service(a, b):
     a.until(f"ping -c1 -W1 -I {NAME} {b.ip}")
-    assert "srp" in a.out("lsblk -dno TRAN $(findmnt -no SOURCE /srv/lun)")
+    disk = a.out("findmnt -no SOURCE /srv/lun || { journalctl -b | grep -i lun; exit 1; }")
+    host = a.out(f"lsblk -dno HCTL {disk}").partition(":")[0]
+    assert a.out(f"cat /sys/class/scsi_host/host{host}/proc_name") == "ib_srp"
     assert {"ib_umad", "ib_ipoib", "ib_srp"} <= set(a.out("ls /sys/module").split())
 
 
