@@ -6,7 +6,7 @@ import pytest
 
 from labs import INFINIHOST_INTREE
 from srp_rig import log_in, verify
-from verbs_rig import run_pair
+from verbs_rig import rping, run_pair
 
 pytestmark = [INFINIHOST_INTREE, pytest.mark.slow]
 
@@ -51,11 +51,7 @@ def test_pingpong(lab, kind, server, client):
 @pytest.mark.harmless
 @EACH_ROLE
 def test_rping(lab, server, client):
-    options = f"-V -C 10 -S 5000 -a {lab[server].ip}"
-    with lab[server].start(f"rping -s {options}") as serving:
-        lab[server].until("rdma resource show cm_id | grep 'LISTEN.*rping'")
-        assert lab[client].out(f"rping -c -v {options}").count("ping data: rdma-ping-") == 10
-        serving.wait()
+    rping(lab, server, client)
 
 
 @pytest.mark.harmless
