@@ -57,8 +57,9 @@ def icm_address(table):
 
 
 def wait_for(poll):
+    """The first answer of poll() that is neither None nor False. A status of 0 is an answer."""
     deadline = time.monotonic() + 20
-    while (result := poll()) is None:
+    while (result := poll()) is None or result is False:
         assert time.monotonic() < deadline, "the card did not answer"
         time.sleep(0.001)
     return result

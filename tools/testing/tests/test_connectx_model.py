@@ -236,7 +236,7 @@ def overrun_cq(card, kernel=True):
     qp = Qp(card, RC, kernel, send_cq=Cq(card, 1)).start()
     for _ in range(3):
         qp.post(0)
-    wait_for(lambda: qp.state() == 6 or None)
+    wait_for(lambda: qp.state() == 6)
     return qp
 
 

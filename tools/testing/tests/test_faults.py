@@ -64,10 +64,13 @@ def test_a_fatal_error_lasts_until_a_reset(fabric, card):
 
 
 def test_a_slow_reset_keeps_the_card_off_the_bus(fabric, card):
-    for milliseconds in 1, 600000:
-        fabric.ask(f"fault slow-reset c {milliseconds}")
-        wait_for(lambda: card.machine.read(CONFIG_REGION, 0) != AWAY)
-        set_register(card, RESET, 1)
+    identity = card.machine.read(CONFIG_REGION, 0)
+    fabric.ask("fault slow-reset c 100")
+    set_register(card, RESET, 1)
+    wait_for(lambda: card.machine.read(CONFIG_REGION, 0) != AWAY)
+    assert card.machine.read(CONFIG_REGION, 0) == identity
+    fabric.ask("fault slow-reset c 600000")
+    set_register(card, RESET, 1)
     assert card.machine.read(CONFIG_REGION, 0) == card.machine.read(0, ERROR_BUFFER) == AWAY
 
 

@@ -207,7 +207,7 @@ def test_resize_goes_on_at_the_index_that_the_mode_keeps(card):
 def overrun_cq(card, pd=PD):
     qp = Qp(card, RC, pd, send_cq=Cq(card, 2, pd)).start()
     qp.post(NOP, count=4)
-    wait_for(lambda: qp.state() == 6 or None)
+    wait_for(lambda: qp.state() == 6)
     return qp
 
 
@@ -395,14 +395,14 @@ def keep_an_entry(card):
     qp = Qp(card, RC).start()
     card.machine.store(qp.send_cq.ring.address + 31, b"\0")
     qp.post(NOP)
-    wait_for(lambda: qp.state() == 6 or None)
+    wait_for(lambda: qp.state() == 6)
 
 
 def lose_the_queues_key(card):
     qp = Qp(card, RC).start()
     card.must("HW2SW_MPT", card.index_of(qp.fields[0x6c]), variant=1)
     qp.post(NOP)
-    wait_for(lambda: qp.state() == 6 or None)
+    wait_for(lambda: qp.state() == 6)
 
 
 def ring_in_other_page(card):
