@@ -3,6 +3,7 @@
 import contextlib
 from concurrent.futures import ThreadPoolExecutor
 
+LINUX_MODULE = "/lib/modules/$(uname -r)/kernel/drivers/infiniband/hw/mthca/ib_mthca.ko*"
 ADDRESS = "0000:00:10.0"
 NEVER = 1 << 30  # as the N of a fault
 

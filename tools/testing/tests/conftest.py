@@ -14,7 +14,8 @@ from lab import gcov
 from lab.lab import Lab
 from lab.spec import Options
 
-pytest.register_assert_rewrite("ipoib_rig", "srp_rig", "verbs_rig")
+pytest.register_assert_rewrite("infinihost_rig", "ipoib_rig", "rdmap_rig", "sa_rig", "srp_rig",
+                               "verbs_rig")
 
 
 class SharedLab:

@@ -150,3 +150,16 @@ def load(a, b, parameters=""):
     a.run(f"modprobe ib_ipoib {parameters} && start-ib0 {a.ip}")
     b.run("ip neighbour flush dev ib0")
     reach(a, b)
+
+
+def child(node, name, options=""):
+    return setting(node, f"ip link add link ib0 name {name} type ipoib {options}",
+                   f"ip link delete {name}")
+
+
+def rdma_cm_connects(server, client, ip, on_server="", on_client=""):
+    # Not rping: it registers one page twice, which DMA debugging reports in any driver.
+    with server.start(f"{on_server} ucmatose -b {ip} -C 3") as job:
+        server.until(f"{on_server} rdma resource show cm_id | grep 'LISTEN.*ucmatose'")
+        assert "data transfers complete" in client.out(f"{on_client} ucmatose -s {ip} -C 3")
+        job.wait()

@@ -40,6 +40,10 @@ FAMILIES_BARE = pytest.mark.lab(_OURS.format(""), append=_NO_PAUSE, bare=True)
 FAMILIES_BARE_DEBUG = pytest.mark.lab(_OURS.format(":debug"), append=_NO_PAUSE_ONE_CPU, bare=True)
 CONNECTX3 = pytest.mark.lab("a=connectx3:linof b=connectx3:intree")
 
+SLOW_ON_BOTH_KERNELS = pytest.mark.parametrize("kernel", [
+    pytest.param("usual", marks=[MIXED, pytest.mark.slow]),
+    pytest.param("debug", marks=[DEBUG, pytest.mark.slow])])
+
 
 def alone(card):
     """A parameter that names a card, and has it alone in a bare lab. Most are for test-all."""

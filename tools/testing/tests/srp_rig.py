@@ -155,3 +155,10 @@ def scripted(a, lab):
         target = Scripted(a, lab["b"])
         assert target.saw() == ["login"]
         yield target
+
+
+def set_keys(node, prefer_fmr, lifetime_ms=0, watermark=0):
+    node.run(f"""set -e; modprobe -a sd_mod sg ib_srp; cd /sys/module
+        echo {prefer_fmr:d} >ib_fmr_pool/parameters/prefer_fmr
+        echo {lifetime_ms} >ib_srp/parameters/key_lifetime_ms
+        echo {watermark} >ib_srp/parameters/dirty_watermark""")

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 import pytest
 
-from lab.lab import tool
+from fabric_rig import decoded
 from lab.node import Node
 from labs import DEBUG, MIXED
 
@@ -157,12 +157,6 @@ def test_every_fifth_packet_lost(infiniband, fault, server, client):
     with infiniband["a"].counting() as ours:
         converse("ucmatose", infiniband[server], infiniband[client], connections=30)
     assert ours["cm_tx_retries/rep" if server == "a" else "cm_tx_retries/req"] > 0
-
-
-def decoded(capture, condition, *fields):
-    words = [word for field in fields for word in ("-e", field)]
-    output = tool(["tshark", "-r", capture, "-Y", condition, "-T", "fields", *words])
-    return [line.split("\t") for line in output.splitlines()]
 
 
 @MIXED

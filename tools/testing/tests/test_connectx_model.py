@@ -10,17 +10,16 @@ import time
 import pytest
 
 from connectx_driver import (
-    CHECKSUMS, EQ, EQ_DOORBELL, HCR, INVALIDATE, LOCAL_ACCESS, LSO, OPCODES, PD, RC, READ, REGISTER,
-    SEND, SEND_INVALIDATE, SIGNALED, SOLICITED, UAR, UD, WRITE, Card, Cq, Qp, Ring, datagram,
+    CHECKSUMS, Card, Cq, EQ, EQ_DOORBELL, HCR, INVALIDATE, LOCAL_ACCESS, LSO, OPCODES, PD, Qp, RC,
+    READ, REGISTER, Ring, SEND, SEND_INVALIDATE, SIGNALED, SOLICITED, UAR, UD, WRITE, datagram,
     gather, icm_address, remote, wait_for, words)
 from labs import INTREE
-from vfio_machine import CONFIG_REGION, MEMORY, PAGE, Machine
+from model_rig import (
+    ACCESS_ERROR, COMPLETION, CQ_ERROR, DRAINED, FLUSHED, LAST_WQE, LOCAL_LENGTH, LOCAL_OPERATION,
+    LOCAL_PROTECTION, QP_FATAL, REMOTE_ACCESS, SRQ_LIMIT, START, broken_rules, scramble, tcp_packet)
+from vfio_machine import CONFIG_REGION, MEMORY, Machine, PAGE
 
 pytest_plugins = ["own_fabric"]
-
-LOCAL_LENGTH, LOCAL_OPERATION, LOCAL_PROTECTION, FLUSHED, REMOTE_ACCESS = 1, 2, 4, 5, 0x13
-COMPLETION, DRAINED, CQ_ERROR, QP_FATAL, ACCESS_ERROR, LAST_WQE, SRQ_LIMIT = 0, 3, 4, 5, 17, 19, 20
-START = 0x40000123
 
 
 @pytest.fixture
@@ -38,28 +37,6 @@ def card(cold_card):
     cold_card.run_firmware()
     cold_card.open()
     return cold_card
-
-
-def broken_rules(fabric):
-    return {line.split()[1].rstrip(":") for line in fabric.new_violations()}
-
-
-def checksum(data):
-    return -int.from_bytes(data + bytes(len(data) % 2), "big") % 0xffff
-
-
-def tcp_packet(payload, sequence=1000, number=7, flags=0x10, version=4, summed=True):
-    """An IPoIB datagram."""
-    addresses = bytes(range(1, 9 if version == 4 else 33))
-    tcp = bytearray(struct.pack(">HHIIBBHI", 1, 2, sequence, 3, 0x50, flags, 512, 0) + payload)
-    if summed:
-        struct.pack_into(">H", tcp, 16, checksum(addresses + struct.pack(">HH", 6, len(tcp)) + tcp))
-    if version == 6:
-        return struct.pack(">HHIHBB", 0x86dd, 0, 6 << 28, len(tcp), 6, 64) + addresses + tcp
-    ip = bytearray(struct.pack(">BxHHHBBH", 0x45, 20 + len(tcp), number, 0x4000, 64, 6, 0))
-    if summed:
-        struct.pack_into(">H", ip, 10, checksum(ip + addresses))
-    return b"\x08\0\0\0" + ip + addresses + tcp
 
 
 def lso_segment(header, mss):
@@ -456,13 +433,6 @@ def test_mistakes_in_bringing_the_card_up(fabric, cold_card):
     profile[0x60:0x68] = profile[0x70:0x78]
     assert cold_card.command("INIT_HCA", parameter=profile) and broken_rules(fabric) == {"profile"}
     cold_card.open()
-
-
-def scramble(generator, data):
-    data = bytearray(data)
-    for _ in range(generator.randrange(4)):
-        data[generator.randrange(len(data))] ^= generator.choice([1, 2, 8, 0x40, 0x80, 0xff])
-    return data
 
 
 @pytest.mark.parametrize("seed", range(4))

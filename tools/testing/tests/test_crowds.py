@@ -14,9 +14,9 @@ import pytest
 
 from ipoib_rig import counters, growth, ping, reach
 from labs import DEBUG, MIXED
+from sa_rig import Probe, gid_of
 from sdp_nodes import counters as sdp_counters
 from sdp_peer import hello
-from test_sa import Probe, gid_of
 
 ON_BOTH_KERNELS = pytest.mark.parametrize("kernel", [
     pytest.param("usual", marks=MIXED), pytest.param("debug", marks=DEBUG)])

@@ -5,10 +5,10 @@ import re
 
 import pytest
 
+from fabric_rig import fields
 from lab import topology
 from lab.topology import End
 from labs import CLUSTER, FAT_TREE, ROUTED, TWO_ROUTERS
-from test_emulator import fields
 
 GBPS = {"SDR": "2.5", "DDR": "5.0", "QDR": "10.0", "FDR10": "10.0", "FDR": "14.0625",
         "EDR": "25.78125", "HDR": "53.125", "NDR": "106.25", "XDR": "212.5"}

@@ -9,6 +9,7 @@ from pathlib import Path
 
 import pytest
 
+from fabric_rig import counting, faults, fields
 from lab import build
 from lab.lab import tool
 from lab.report import LabError
@@ -30,29 +31,6 @@ def rping(lab, count, size):
 
 def lid(lab, port):
     return int(lab.fabric.ports()[port][1])
-
-
-def fields(text):
-    """The `Name:....value` lines of infiniband-diags."""
-    return dict(re.findall(r"^(\w+):\.+(.*)$", text, re.MULTILINE))
-
-
-@contextlib.contextmanager
-def counting(lab, node):
-    """Gives a dict that afterwards holds how far each of the node's counters has risen."""
-    before, risen = lab.fabric.stats(node), {}
-    yield risen
-    risen.update((key, count - before.get(key, 0)) for key, count in lab.fabric.stats(node).items())
-
-
-@contextlib.contextmanager
-def faults(lab, *requests):
-    try:
-        for request in requests:
-            lab.fabric.ask(f"fault {request}")
-        yield
-    finally:
-        lab.fabric.ask("fault clear")
 
 
 @contextlib.contextmanager

@@ -5,15 +5,14 @@ import struct
 
 import pytest
 
-from cards import ADDRESS, at_once, rejoin, replaced, under_test
+from cards import ADDRESS, LINUX_MODULE, at_once, rejoin, replaced, under_test
 from connectx_driver import RC, wait_for
+from fabric_rig import counting, faults
 from infinihost_driver import Qp
+from infinihost_rig import NOP, card, cold_card, model  # noqa: F401
 from lab.report import LabError
 from labs import FAMILIES, FAMILIES_INTREE, INTREE, alone
-from test_connectx_model import COMPLETION, broken_rules
-from test_emulator import counting, faults
-from test_infinihost_model import NOP, card, cold_card, model  # noqa: F401
-from test_mthca import LINUX_MODULE
+from model_rig import COMPLETION, broken_rules
 from verbs_rig import run_pair
 from vfio_machine import CONFIG_REGION
 

@@ -9,8 +9,8 @@ import pytest
 from lab.lab import tool
 from labs import DEBUG, INFINIHOST, INFINIHOST_DEBUG, MIXED
 from srp_rig import (
-    FILL, HANG, HANG_ON, OVERRUN, SCRIPT_LOG, STALE_KEY, Scripted, UNDERRUN, WRONG_WAY, fio_command,
-    kernel_says, log_in, log_out, scripted_target, verify)
+    FILL, HANG, HANG_ON, OVERRUN, SCRIPT_LOG, STALE_KEY, Scripted, UNDERRUN, WRONG_WAY, set_keys,
+    fio_command, kernel_says, log_in, log_out, scripted_target, verify)
 
 COUNTERS = "/sys/kernel/debug/ib_fmr_pool"
 CARDS = {
@@ -28,13 +28,6 @@ def on(*quick, slow=()):
         *(pytest.param(card, marks=[CARDS[card][0], pytest.mark.slow]) for card in slow)])
 
 
-def configure(node, prefer_fmr, lifetime_ms=0, watermark=0):
-    node.run(f"""set -e; modprobe -a sd_mod sg ib_srp; cd /sys/module
-        echo {prefer_fmr:d} >ib_fmr_pool/parameters/prefer_fmr
-        echo {lifetime_ms} >ib_srp/parameters/key_lifetime_ms
-        echo {watermark} >ib_srp/parameters/dirty_watermark""")
-
-
 class Initiator:
     def __init__(self, node):
         self.node = node
@@ -43,7 +36,7 @@ class Initiator:
         self.pooled(0)
 
     def pooled(self, lifetime_ms, watermark=0):
-        configure(self.node, self.prefer_fmr, lifetime_ms, watermark)
+        set_keys(self.node, self.prefer_fmr, lifetime_ms, watermark)
 
     def counters(self):
         """Of the one channel."""
@@ -58,7 +51,7 @@ def a(lab, card):
     yield Initiator(node)
     log_out(node)
     assert node.out(f"ls {COUNTERS}") == ""
-    configure(node, prefer_fmr=False)
+    set_keys(node, prefer_fmr=False)
 
 
 @contextlib.contextmanager
@@ -169,7 +162,7 @@ def test_strict_keys_open_one_buffer_until_its_command_completes(a, lab, card):
 @on(slow=["connectx", "debug-connectx"])
 @pytest.mark.parametrize("keys", ["work requests", "strict", "pooled"])
 def test_a_buffer_is_closed_once_its_command_is_aborted(a, lab, card, keys):
-    configure(a.node, keys != "work requests", 10000 if keys == "pooled" else 0, watermark=1000)
+    set_keys(a.node, keys != "work requests", 10000 if keys == "pooled" else 0, watermark=1000)
     with intruder(a, lab) as target:
         for script, steps in (HANG, ["abort obeyed"]), (HANG_ON, ["abort refused", "reset obeyed"]):
             assert target.steps(f"{script}/300", STALE_KEY) == ["failed", "failed"]

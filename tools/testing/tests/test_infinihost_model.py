@@ -1,6 +1,5 @@
 # SPDX-License-Identifier: GPL-2.0
 """The InfiniHost models under a scripted driver, which needs no guest."""
-import contextlib
 import random
 import struct
 
@@ -13,43 +12,19 @@ from infinihost_driver import (
     CARD_MEMORY, CQ_DOORBELL, EQ, EQ_DOORBELL, INIT_IB, QUERY_DDR, RECEIVE_DOORBELL, RESIZE_CQ,
     SEND_DOORBELL, SIGNALED, SRQ_RECORD, SYS_DIS, SYS_EN, UAR, USER_PD, WRITE_MTT, Card, Cq, Qp,
     Ring)
+from infinihost_rig import MEM_FREE, NOP, TAVOR, card, cold_card, model  # noqa: F401
 from lab.report import LabError
-from test_connectx_model import (
+from model_rig import (
     ACCESS_ERROR, COMPLETION, CQ_ERROR, FLUSHED, LAST_WQE, LOCAL_OPERATION, QP_FATAL, REMOTE_ACCESS,
     SRQ_LIMIT, START, broken_rules, scramble, tcp_packet)
-from vfio_machine import CONFIG_REGION, PAGE, Machine
+from vfio_machine import CONFIG_REGION, PAGE
 
 pytest_plugins = ["own_fabric"]
-
-TAVOR, MEM_FREE = "infinihost", "infinihost3-ex"
-NOP = 0
+# flake8: noqa: F811
 
 
 def only(*models):
     return pytest.mark.parametrize("model", models)
-
-
-@pytest.fixture(params=[TAVOR, MEM_FREE])
-def model(request):
-    return request.param
-
-
-@pytest.fixture
-def cold_card(fabric, model):
-    """A card as at power-on, with its ports cabled together if it has two."""
-    fabric.ask(f"card c {model} c.card")
-    if model != "infinihost3-lx":
-        fabric.ask("cable c:1 c:2")
-    with contextlib.closing(Machine(fabric.socket.with_name("c.card"))) as machine:
-        yield Card(machine, mem_free=model in (MEM_FREE, "infinihost3-lx"))
-    assert fabric.new_violations() == []
-
-
-@pytest.fixture
-def card(cold_card):
-    cold_card.run_firmware()
-    cold_card.open()
-    return cold_card
 
 
 def firmware_version(card):

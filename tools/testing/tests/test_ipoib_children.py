@@ -5,16 +5,12 @@ import json
 
 import pytest
 
-from ipoib_rig import SYS, carrier, copy_by_tcp, everywhere, load, partitions, ping, setting
+from ipoib_rig import (
+    SYS, carrier, child, copy_by_tcp, everywhere, load, partitions, ping, rdma_cm_connects, setting)
 from labs import INFINIHOST, PAIR
 
 NET = "10.6.1"
 DEFAULT = "Default=0x7fff,ipoib:ALL=full;\n"
-
-
-def child(node, name, options=""):
-    return setting(node, f"ip link add link ib0 name {name} type ipoib {options}",
-                   f"ip link delete {name}")
 
 
 def start(node, name):
@@ -34,14 +30,6 @@ def container(node, name, ip, options=""):
             ip -n {name} link set {name} up""",
                  f"ip -n {name} link delete {name}; ip netns delete {name}"):
         yield inside
-
-
-def rdma_cm_connects(server, client, ip, on_server="", on_client=""):
-    # Not rping: it registers one page twice, which DMA debugging reports in any driver.
-    with server.start(f"{on_server} ucmatose -b {ip} -C 3") as job:
-        server.until(f"{on_server} rdma resource show cm_id | grep 'LISTEN.*ucmatose'")
-        assert "data transfers complete" in client.out(f"{on_client} ucmatose -s {ip} -C 3")
-        job.wait()
 
 
 def reconfigure(lab, text):

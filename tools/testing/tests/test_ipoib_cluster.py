@@ -9,8 +9,8 @@ import pytest
 
 from ipoib_rig import (
     CARRIER, SYS, address, carrier, change_every_lid, connected, copy_by_tcp, counters, everywhere,
-    growth, hears_group, load, membership, partitions, reach, send_udp, setting, stop_opensm)
-from test_ipoib_children import rdma_cm_connects
+    growth, hears_group, load, membership, partitions, rdma_cm_connects, reach, send_udp, setting,
+    stop_opensm)
 
 RECOVERY_SECONDS = 20
 BOND_GAP_SECONDS = 2

@@ -3,8 +3,7 @@
 import socket
 import struct
 
-from ipoib_rig import SYS, counters, everywhere, growth, load, reach, setting
-from test_ipoib_children import child
+from ipoib_rig import SYS, child, counters, everywhere, growth, load, reach, setting
 
 MAC = bytes.fromhex("021122334455")
 DISCOVER, OFFER, REQUEST = (bytes([53, 1, kind]) for kind in (1, 2, 3))

@@ -6,8 +6,8 @@ import subprocess
 import pytest
 
 import lint
-import test_rdmap
-import test_sdp
+import rdmap_rig
+import sdp_rig
 import verbs_rig
 from lab import build, kernels, root
 from lab.cache import CHECKOUT
@@ -139,11 +139,11 @@ def test_a_lun_is_written_and_read(lab, lun, name, other):
 def test_sdp_with_the_other_kernel(lab, name, other):
     node, server = lab[name], lab[other]
     verbs_rig.on_each(lab, [name, other], "modprobe ib_sdp")
-    with test_sdp.serve(server, "serve") as job:
-        test_sdp.play(node, "sdp_pairs", f"converse {server.ip}")
+    with sdp_rig.serve(server, "serve") as job:
+        sdp_rig.play(node, "sdp_pairs", f"converse {server.ip}")
         job.wait()
-    test_sdp.play(node, "sdp_pairs", "zero_copy")
-    test_sdp.until_all_is_released(node)
+    sdp_rig.play(node, "sdp_pairs", "zero_copy")
+    sdp_rig.until_all_is_released(node)
     node.until("rmmod ib_sdp")
 
 
@@ -152,9 +152,9 @@ def test_rdmap_with_siw_in_both_roles(lab, name, other):
     node, b = lab[name], lab["b"]
     for end, kind in (node, "rdmap"), (b, "siw"):
         end.run(f"modprobe {kind} && rdma link add iw0 type {kind} netdev eth0")
-    test_rdmap.rping(node, b)
-    test_rdmap.configure(node, crc=1)
-    test_rdmap.rping(b, node)
+    rdmap_rig.rping(node, b)
+    rdmap_rig.configure(node, crc=1)
+    rdmap_rig.rping(b, node)
     node.run("rmmod rdmap")
     b.run("rmmod siw")
 

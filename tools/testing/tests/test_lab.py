@@ -10,16 +10,10 @@ from pathlib import Path
 
 import pytest
 
-from lab.cache import CHECKOUT
-from lab.lab import RUN, Lab, is_up
+from iblab_rig import IBLAB, iblab
+from lab.lab import Lab, RUN, is_up
 from lab.node import KERNEL_COMPLAINT
 from labs import INTREE
-
-IBLAB = str(CHECKOUT / "iblab")
-
-
-def iblab(*words, stdin=b"", **more):
-    return subprocess.run([IBLAB, *words], input=stdin, capture_output=True, timeout=1800, **more)
 
 
 def lab_processes():

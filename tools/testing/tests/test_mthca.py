@@ -4,10 +4,10 @@ import re
 
 import pytest
 
+from cards import LINUX_MODULE
 from labs import INFINIHOST, INFINIHOST_DEBUG, alone
 
 DEVICE = "/sys/class/infiniband/mthca0"
-LINUX_MODULE = "/lib/modules/$(uname -r)/kernel/drivers/infiniband/hw/mthca/ib_mthca.ko*"
 
 CARDS = ["infinihost", "infinihost3-ex-mem", "infinihost3-ex", "infinihost3-lx"]
 each_card = pytest.mark.parametrize("card", list(map(alone, CARDS)))

@@ -2,8 +2,8 @@
 """The verbs of ib_mthca. Node a runs it on a Tavor and c on a mem-free card; b runs Linux's."""
 import pytest
 
+from cards import LINUX_MODULE
 from labs import INFINIHOST, INFINIHOST_DEBUG
-from test_mthca import LINUX_MODULE
 from verbs_rig import (
     FEATURES, KERNEL_CASES, MORE_PERFTESTS, PERFTESTS, check_costs, check_one_doorbell_a_chain,
     compare_rdma_core_suite, costs, on_each, perftest, pingpong, probe, rping, slow)

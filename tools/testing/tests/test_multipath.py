@@ -8,10 +8,9 @@ import pytest
 import srp_rig
 from cards import restarted
 from lab import gcov
-from labs import MIXED
+from labs import MIXED, SLOW_ON_BOTH_KERNELS
 from multipath import Paths, stop_opensm
 from srp_rig import kernel_says, until_active
-from test_srp_recovery import SLOW_ON_BOTH_KERNELS
 
 a = srp_rig.a  # a fixture
 

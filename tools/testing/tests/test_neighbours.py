@@ -5,7 +5,7 @@ import re
 
 import pytest
 
-from test_rdmap import configured, write_and_read_back
+from rdmap_rig import configured, write_and_read_back
 from verbs_rig import ROLES
 
 PACKAGES = ("nfs-kernel-server", "openmpi-bin", "python3-mpi4py")

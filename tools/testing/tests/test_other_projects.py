@@ -6,8 +6,8 @@ import textwrap
 
 import pytest
 
+from iblab_rig import IBLAB, iblab
 from lab.cache import CHECKOUT
-from test_lab import IBLAB, iblab
 
 pytestmark = pytest.mark.slow
 

@@ -8,10 +8,10 @@ import pytest
 
 from lab.lab import tool
 from labs import DEBUG, MIXED
+from rdmap_rig import configure, configured, rping, until_listening, write_and_read_back
 
 # Tests that are slow, or that leave targets behind, have a lab without cards.
 APART = pytest.mark.lab("a=none:linof b=none:intree")
-PARAMETERS = "/sys/module/rdmap/parameters"
 COUNTERS = "/sys/class/infiniband/iw0/ports/1/hw_counters"
 
 
@@ -36,25 +36,6 @@ def a(lab):
         ip address add {ip6(node)}/64 dev eth0 nodad; rdma link add iw0 type {kind} netdev eth0""")
     yield lab["a"]
     on_both(lab, lambda node, kind: f"rmmod {kind} && ip address del {ip6(node)}/64 dev eth0")
-
-
-def configure(node, **settings):
-    node.run("".join(f"echo {value} >{PARAMETERS}/{name} && " for name, value in settings.items())
-             + "true")
-
-
-def until_listening(node, port):
-    node.until(f"grep -q ':{port:04X} 0*:0000 0A' /proc/net/tcp /proc/net/tcp6")
-
-
-def rping(server, client, address=None, listen=None):
-    """Sends, Reads and Writes, with the data checked."""
-    address = address or server.eth_ip
-    with server.start(f"rping -s -V -C 3 -S 60000 -a {listen or address}") as serving:
-        until_listening(server, 7174)
-        assert client.out(f"""set -e; rping -c -V -C 3 -S 60000 -v -a {address} >/run/pings
-                              grep -c '^ping data: rdma-ping-' /run/pings""") == "3"
-        serving.wait()
 
 
 def perftest(server, client, command, count=200):
@@ -270,25 +251,6 @@ def test_tshark_decodes_it(a, tmp_path, align):
     assert sum(lengths) > 6 * 60000 and (max(lengths) < 1448) == bool(align)
     assert {int(code, 16) for code in re.findall(r"OpCode: .*\((0x\w+)\)", text)} >= {
         0, 1, 2, 3, 10, 11}
-
-
-def write_and_read_back(initiator, disk, target, file):
-    initiator.until(f"[ -b {disk} ]")
-    written = initiator.out(f"""set -e; head -c 2M /dev/urandom >/run/data
-        dd if=/run/data of={disk} bs=4k count=64 oflag=direct status=none
-        dd if=/run/data of={disk} bs=256k skip=1 seek=1 oflag=direct conv=fsync status=none
-        dd if={disk} bs=512k count=4 iflag=direct status=none | cmp - /run/data
-        md5sum </run/data""")
-    assert target.out(f"head -c 2M {file} | md5sum") == written
-
-
-@contextlib.contextmanager
-def configured(node, modules, script, undo):
-    node.run(f"""set -e; modprobe -a {modules}; truncate -s 16M /run/disk
-        mountpoint -q /sys/kernel/config || mount -t configfs config /sys/kernel/config
-        cd /sys/kernel/config; {script}""")
-    yield
-    node.run(f"set -e; cd /sys/kernel/config; {undo}; rm /run/disk")
 
 
 @slow

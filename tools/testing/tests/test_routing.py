@@ -10,10 +10,10 @@ import struct
 
 import pytest
 
+from fabric_rig import decoded
 from labs import ROUTED, TWO_ROUTERS
+from sa_rig import Probe
 from srp_rig import ADD_TARGET, keep_copying, log_in, log_out, stop_copying
-from test_cm import decoded
-from test_sa import Probe
 
 SLOW = pytest.mark.slow
 ON_BOTH_FABRICS = pytest.mark.parametrize("fabric", [

@@ -2,33 +2,17 @@
 """ib_sdp on the wire and under strain. The scenarios are in sdp_peer.py and sdp_pairs.py."""
 import pytest
 
+from fabric_rig import decoded
 from labs import DEBUG, INFINIHOST_DEBUG, MIXED, PAIR, alone
+from sa_rig import Probe
 from sdp_nodes import TWO_HOSTS, counters, ib_sdp  # noqa: F401
-from test_cm import decoded
-from test_sa import Probe
+from sdp_rig import PORT, play, serve, start, until_all_is_released
 
 CARD = "/sys/class/infiniband/*/device"
-PORT = 5027
 WITH_PEER = ["greetings", "stream", "urgent", "source", "cancel", "sink", "unpinned", "offences"]
 ON_ONE_HOST = ["zero_copy", "slow_reader", "ports", "namespaces", "late_reader"]
 KERNELS = [pytest.param("usual", marks=MIXED),
            pytest.param("debug", marks=[DEBUG, pytest.mark.slow])]
-
-
-def start(node, module, scenario, patience=100):
-    return node.start(f"cd /src/tools/testing/tests && PATIENCE={patience} "
-                      f"python3 {module}.py {scenario}")
-
-
-def play(node, module, scenario, patience=100):
-    with start(node, module, scenario, patience) as job:
-        return job.wait(timeout=patience + 20).stdout
-
-
-def serve(node, scenario):
-    job = start(node, "sdp_pairs", scenario)
-    node.until(f"grep ':{PORT} .* LISTEN' /proc/net/sdp")
-    return job
 
 
 def remove_card(node):
@@ -39,10 +23,6 @@ def restore_card(lab, node):
     node.run("echo 1 >/sys/bus/pci/rescan")
     lab.wait_active()
     node.run(f"start-ib0 {node.ip}")
-
-
-def until_all_is_released(node):
-    node.until("[ $(wc -l </proc/net/sdp) = 1 ] && ! rdma resource show pd | grep ib_sdp")
 
 
 @pytest.mark.parametrize("kernel", KERNELS)

@@ -3,20 +3,14 @@
 import contextlib
 import re
 
-import pytest
-
 import srp_rig
 from cards import ADDRESS, driver, rejoin, restarted
-from labs import DEBUG, MIXED
+from labs import SLOW_ON_BOTH_KERNELS
 from srp_rig import (
-    ADD_TARGET, ALL_CHANNELS, FILL, Host, ONE_CHANNEL, ON_BOTH_KERNELS, STARVE, Scripted,
+    ADD_TARGET, ALL_CHANNELS, FILL, Host, ONE_CHANNEL, ON_BOTH_KERNELS, STARVE, Scripted, set_keys,
     kernel_says, log_in, log_out, scripted_target, until_active, verify)
-from test_fmr import configure
 
 a, scripted = srp_rig.a, srp_rig.scripted  # fixtures
-SLOW_ON_BOTH_KERNELS = pytest.mark.parametrize("kernel", [
-    pytest.param("usual", marks=[MIXED, pytest.mark.slow]),
-    pytest.param("debug", marks=[DEBUG, pytest.mark.slow])])
 
 
 @ON_BOTH_KERNELS
@@ -164,9 +158,9 @@ def test_logins_are_tried_every_reconnect_delay(a, scripted, kernel):
 @SLOW_ON_BOTH_KERNELS
 def test_a_file_system_outlasts_a_fatal_card_error(a, lab, lun, kernel):
     """On FMR, whose provider goes with the card; the multipath tests have work requests."""
-    configure(a, prefer_fmr=True)
+    set_keys(a, prefer_fmr=True)
     host = log_in(a, lun + ",queue_size=8")
-    configure(a, prefer_fmr=False)
+    set_keys(a, prefer_fmr=False)
     host.set(fast_io_fail_tmo=100)
     disk = host.disk()
     a.run(f"""set -e; mkdir -p /run/srp-mount; rm -f /run/srp-stop /run/srp-data

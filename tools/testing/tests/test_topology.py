@@ -6,13 +6,13 @@ import re
 import pytest
 
 from bench import fabric as scale
+from iblab_rig import iblab
 from lab import placement, subnets, topology
 from lab.lab import Lab
 from lab.report import LabError
 from lab.spec import Options, parse_nodes
 from labs import CLUSTER, CLUSTER_FILE, ROUTED
 from srp_rig import log_in, log_out
-from test_lab import iblab
 
 TWO = ["a=connectx:linof", "b=connectx:intree"]
 

@@ -8,8 +8,8 @@ import pytest
 import connectx_driver
 import infinihost_driver
 from connectx_driver import WRITE, gather, remote
-from test_connectx_model import REMOTE_ACCESS, START, broken_rules
-from vfio_machine import PAGE, Machine
+from model_rig import REMOTE_ACCESS, START, broken_rules
+from vfio_machine import Machine, PAGE
 
 pytest_plugins = ["own_fabric"]
 
