@@ -116,7 +116,7 @@ def test_a_restart_outlasts_a_slow_reset_and_a_failed_start(lab, kind):
         with restarted(lab, node) as log:
             for fault in "slow-reset {} 1500", "fail-command {} 1 RTR2RTS_QP", "fatal {}":
                 lab.fault(fault.format(node.name))
-        assert re.search("refused RTR2RTS_QP.*cannot open the ports for management.*"
+        assert re.search("refused RTR2RTS_QP.*cannot open port 1 for management.*"
                          "cannot start the card.*has been restarted", log(), re.S)
 
     at_once(under_test(lab), scenario)
@@ -247,3 +247,34 @@ def test_load_cycles_under_traffic_leave_nothing(lab, lun, kind, name):
 def test_nothing_leaked(lab):
     report = "".join(at_once(under_test(lab), lambda node: node.leaks()))
     assert not report, report
+
+
+@on("usual", "debug")
+def test_a_card_moves_to_a_network_namespace_and_back(lab, kind):
+    """ib_core closes and opens its MAD layer for each move, and the driver is not told."""
+    def scenario(node):
+        name = node.out("ls /sys/class/infiniband")
+        node.until("rdma system set netns exclusive")
+        with replaced(lab, node):
+            node.run(f"ip netns add box && rdma dev set {name} netns box")
+            assert node.out("rdma dev show") == ""
+            node.until(f"ip netns exec box rdma link show {name}/1 | grep ACTIVE")
+            node.run("ip netns delete box")
+        assert lab["b"].out(f"smpquery nodedesc {lab.fabric.ports()[f'{node.name}:1'][1]}")
+        node.until("rdma system set netns shared")
+        with replaced(lab, node):
+            rebind(node)
+
+    at_once(under_test(lab), scenario)
+
+
+@on("usual", "debug")
+def test_a_card_leaves_amid_management_queries(lab, kind):
+    for node in under_test(lab):
+        lid = lab.fabric.ports()[f"{node.name}:1"][1]
+        queries = f"while :; do smpquery -t 100 nodedesc {lid}; perfquery -t 100 {lid} 1; done"
+        with lab["b"].start(f"({queries}) >/run/answers 2>/dev/null"):
+            lab["b"].until("grep PortXmitData /run/answers")
+            with replaced(lab, node):
+                rebind(node)
+        lab["b"].run("rm /run/answers")

@@ -224,7 +224,7 @@ int linof_adapter_register(struct linof_adapter *adapter, const char *name,
 	adapter_go_live(adapter);
 
 	for (u32 num = 1; !err && num <= ibdev->phys_port_cnt; num++)
-		err = trap_open(adapter_port(adapter, num));
+		err = adapter_port(adapter, num)->open_err;
 	if (!err && recovery_starts_over(adapter)) {
 		dev_err(ibdev->dev.parent, "a protocol could not take the card back; starting it again\n");
 		linof_adapter_unregister(adapter);
@@ -236,7 +236,6 @@ int linof_adapter_register(struct linof_adapter *adapter, const char *name,
 	}
 
 	/* ib_core keeps a device whose MAD layer failed to start, and then knows no such port. */
-	dev_err(ibdev->dev.parent, "cannot open the ports for management: %pe\n", ERR_PTR(err));
 	linof_adapter_unregister(adapter);
 	return err == -ENODEV ? -EIO : err;
 }
@@ -244,9 +243,6 @@ EXPORT_SYMBOL_GPL(linof_adapter_register);
 
 void linof_adapter_unregister(struct linof_adapter *adapter)
 {
-	for (u32 num = 1; num <= adapter->ibdev.phys_port_cnt; num++)
-		trap_close(adapter_port(adapter, num));
-
 	/* ib_core flushes queued events once, so none may be queued later. */
 	spin_lock_irq(&adapter->event_lock);
 	adapter->live = false;

@@ -66,7 +66,7 @@ void recovery_request(struct linof_recovery *recovery);
 bool recovery_starts_over(struct linof_adapter *adapter);
 unsigned long recovery_pause(unsigned long last, unsigned long uptime);
 
-/* adapter.c, query.c, sma.c and trap.c */
+/* adapter.c, management.c, query.c, sma.c and trap.c */
 
 enum { TRAP_SMI, TRAP_GSI, TRAP_CHANNELS };
 
@@ -91,6 +91,8 @@ struct linof_adapter_port {
 	atomic_t traps_under_way;
 	atomic_t tables_stale;
 	unsigned long early_events;	/* under event_lock, until it is live */
+	int open_err;	/* why it has no trap channels */
+	bool silent;	/* ib_core must send no answer for it */
 
 	/* Under the adapter's mutex: */
 	struct linof_mad_channel *trap_channels[TRAP_CHANNELS];
@@ -131,6 +133,9 @@ static inline bool is_adapter(const struct ib_device *device)
 {
 	return device->ops.process_mad == sma_process_mad;
 }
+
+extern struct ib_client management_client;
+void management_silence(struct linof_adapter_port *port);
 
 int trap_open(struct linof_adapter_port *port);
 void trap_close(struct linof_adapter_port *port);

@@ -139,6 +139,10 @@ int sma_process_mad(struct ib_device *ibdev, int flags, u32 port_num,
 	};
 	int err;
 
+	/* ib_core then still hands a received MAD to its agent, but answers nothing itself. */
+	if (wc && READ_ONCE(adapter_port(adapter, port_num)->silent))
+		return IB_MAD_RESULT_FAILURE;
+
 	/* The card marks a trap of its own with a source LID of 0. */
 	if (hdr->method == IB_MGMT_METHOD_TRAP && wc && !wc->slid) {
 		trap_forward(adapter_port(adapter, port_num), request);

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Runs the queries and the host's agent against a fake management hook. */
 #include <kunit/test.h>
+#include <linux/delay.h>
 #include <linux/unaligned.h>
 
 #include "al.h"
@@ -256,6 +257,38 @@ static void host_describes_the_node(struct kunit *test)
 	KUNIT_EXPECT_EQ(test, be16_to_cpu(card->reply.status), 0x8000);
 }
 
+static void slow_answer(struct work_struct *work)
+{
+	msleep(100);
+	container_of(work, struct ib_cq, work)->cqe = 1;
+}
+
+static void answers_end_before_the_mad_layer(struct kunit *test)
+{
+	struct fake_card *card = test->priv;
+	struct ib_cq *cq = kunit_kzalloc(test, sizeof(*cq), GFP_KERNEL);
+	struct ib_qp *qp = kunit_kzalloc(test, sizeof(*qp), GFP_KERNEL);
+	struct ib_mad_agent agent = { .qp = qp };
+	struct linof_mad_channel channel = { .agent = &agent };
+
+	KUNIT_ASSERT_TRUE(test, cq && qp);
+	qp->recv_cq = cq;
+	card->port.trap_channels[TRAP_SMI] = &channel;
+	INIT_WORK(&cq->work, slow_answer);
+	queue_work(mad_wq, &cq->work);
+
+	management_silence(&card->port);
+	KUNIT_EXPECT_EQ(test, cq->cqe, 1);
+	flush_work(&cq->work);
+
+	/* ib_core would refuse the second one itself, which is an answer too. */
+	KUNIT_EXPECT_EQ(test, deliver(card, IB_MGMT_CLASS_SUBN_LID_ROUTED, IB_MGMT_METHOD_GET,
+				      IB_SMP_ATTR_NODE_DESC, 1), IB_MAD_RESULT_FAILURE);
+	KUNIT_EXPECT_EQ(test, deliver(card, IB_MGMT_CLASS_SUBN_ADM, IB_MGMT_METHOD_GET, 0, 1),
+			IB_MAD_RESULT_FAILURE);
+	KUNIT_EXPECT_EQ(test, card->calls, 0);
+}
+
 static struct kunit_case sma_cases[] = {
 	KUNIT_CASE(port_info_is_decoded),
 	KUNIT_CASE(failed_card_reads_as_down),
@@ -264,6 +297,7 @@ static struct kunit_case sma_cases[] = {
 	KUNIT_CASE(lanes_follow_the_table),
 	KUNIT_CASE(mads_are_routed),
 	KUNIT_CASE(host_describes_the_node),
+	KUNIT_CASE(answers_end_before_the_mad_layer),
 	{}
 };
 
