@@ -264,9 +264,14 @@ def test_interfaces_keep_their_setup_through_a_fatal_error(lab, name):
         # Only an announcement can now correct the peer.
         b.run(f"ip neighbour change {a.ip} dev ib0 lladdr 80:00:ff{address(a)[8:]} nud reachable")
         before, logged = a.out(setup), a.mark_log()
-        lab.fault(f"fatal {name}")
-        lab.wait_for("the restart", lambda: "the card has been restarted" in logged())
-        a.until(f"{CARRIER} && {carrier('ib9')}")
+        with b.start("exec tcpdump -lni ib0 arp >/run/arp 2>&1"):
+            b.until("grep listening /run/arp")
+            lab.fault(f"fatal {name}")
+            lab.wait_for("the restart", lambda: "the card has been restarted" in logged())
+            a.until(f"{CARRIER} && {carrier('ib9')}")
+            # One can be lost, so they must repeat.
+            b.until(f"[ $(grep -c 'who-has {a.ip} .*tell {a.ip}' /run/arp) -ge 2 ]")
+        b.run("rm /run/arp")
         b.until(f"ip neighbour show {a.ip} | grep {address(a)}")
         assert a.out(setup) == before
         a.until(f"ping -c1 -W1 -M do -s 30000 {b.ip}")

@@ -270,7 +270,8 @@ struct ipoib_family {
  * @state: Changed only by link.c.
  * @facts: What @state follows.
  * @excluded: The log has been told that the port is not in the partition.
- * @unannounced: Peers may hold the link address from before the card's restart.
+ * @announcements_left: Peers may hold the link address from before the card's restart.
+ * @announce_at: When the next announcement is due. The worker's own.
  * @join: The membership from which @broadcast comes.
  * @repairs: How often the queue pair was restarted after a fault.
  * @repaired_at: When it last was.
@@ -320,7 +321,8 @@ struct ipoib_link {
 	enum ipoib_state state;
 	struct ipoib_facts facts;
 	bool excluded;
-	bool unannounced;
+	unsigned int announcements_left;
+	unsigned long announce_at;
 	struct ipoib_join join;
 	unsigned long repairs;
 	unsigned long repaired_at;

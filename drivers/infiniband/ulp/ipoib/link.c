@@ -14,6 +14,8 @@
 #define IPOIB_REFUSALS_BORNE	3
 /* An error that keeps coming must not keep the worker and RTNL busy. */
 #define IPOIB_REPAIR_INTERVAL	(HZ / 4)
+/* Nobody acknowledges one, and the SA grants a join before the switches forward the group. */
+#define IPOIB_ANNOUNCEMENTS	4
 
 void ipoib_link_raise(struct ipoib_link *link, enum ipoib_event event)
 {
@@ -299,21 +301,26 @@ static unsigned long reconcile(struct ipoib_link *link)
 	return link->state >= IPOIB_JOINING ? min(delay, ipoib_join_delay(&link->join)) : delay;
 }
 
-/* Has peers learn a new link address, as soon as packets can leave. */
+/* Has peers learn a new link address: as soon as packets can leave, then at doubling intervals. */
 static unsigned long announce(struct ipoib_link *link)
 {
-	unsigned long delay = IPOIB_NEVER;
+	unsigned int left = READ_ONCE(link->announcements_left);
+	unsigned long delay = IPOIB_NEVER, now = jiffies;
 
-	if (!READ_ONCE(link->unannounced) || !netif_carrier_ok(link->dev))
+	if (!left || !netif_carrier_ok(link->dev))
 		return delay;
+	if (left < IPOIB_ANNOUNCEMENTS && time_before(now, link->announce_at))
+		return link->announce_at - now;
 
 	rtnl_lock();
 	if (qdisc_tx_changing(link->dev)) {
 		/* The stack starts the queue a moment after the carrier. */
 		delay = HZ / 50;
 	} else if (link->state == IPOIB_RUNNING) {
-		WRITE_ONCE(link->unannounced, false);
 		__netdev_notify_peers(link->dev);
+		delay = HZ << (IPOIB_ANNOUNCEMENTS - link->announcements_left);
+		link->announce_at = jiffies + delay;
+		WRITE_ONCE(link->announcements_left, link->announcements_left - 1);
 	}
 	rtnl_unlock();
 	return delay;
@@ -382,7 +389,7 @@ int ipoib_link_attach(struct ipoib_link *link, struct ib_device *device)
 		return err;
 	}
 	ipoib_link_write_addresses(link);
-	WRITE_ONCE(link->unannounced, true);
+	WRITE_ONCE(link->announcements_left, IPOIB_ANNOUNCEMENTS);
 	netif_device_attach(link->dev);
 	call_netdevice_notifiers(NETDEV_CHANGEADDR, link->dev);
 	return 0;
