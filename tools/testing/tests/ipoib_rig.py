@@ -161,5 +161,7 @@ def rdma_cm_connects(server, client, ip, on_server="", on_client=""):
     # Not rping: it registers one page twice, which DMA debugging reports in any driver.
     with server.start(f"{on_server} ucmatose -b {ip} -C 3") as job:
         server.until(f"{on_server} rdma resource show cm_id | grep 'LISTEN.*ucmatose'")
-        assert "data transfers complete" in client.out(f"{on_client} ucmatose -s {ip} -C 3")
+        said = client.run(f"{on_client} ucmatose -s {ip} -C 3", check=False)
+        # If the server has failed or still waits, its words tell more than the client's.
         job.wait()
+    assert said.status == 0 and "data transfers complete" in said.stdout, said
