@@ -25,10 +25,3 @@ def cold_card(fabric, model):
     with contextlib.closing(Machine(fabric.socket.with_name("c.card"))) as machine:
         yield Card(machine, mem_free=model in (MEM_FREE, "infinihost3-lx"))
     assert fabric.new_violations() == []
-
-
-@pytest.fixture
-def card(cold_card):
-    cold_card.run_firmware()
-    cold_card.open()
-    return cold_card

@@ -30,3 +30,11 @@ def fabric():
             yield fabric
         finally:
             process.kill()
+
+
+@pytest.fixture
+def card(cold_card):
+    """The test module's cold_card, started by its scripted driver."""
+    cold_card.run_firmware()
+    cold_card.open()
+    return cold_card

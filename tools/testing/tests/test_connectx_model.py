@@ -32,13 +32,6 @@ def cold_card(fabric):
     assert fabric.new_violations() == []
 
 
-@pytest.fixture
-def card(cold_card):
-    cold_card.run_firmware()
-    cold_card.open()
-    return cold_card
-
-
 def lso_segment(header, mss):
     segment = struct.pack(">HH", mss, len(header)) + header
     return segment + bytes(-len(segment) % 16)

@@ -261,9 +261,13 @@ def test_the_allocations_around_the_registration_fail(lab):
         total = NEVER - card.bind(NEVER).left
         card.unbind()
         assert "ib_core does not take the card" in fail_each(card, range(head - 4, head + 6))
-        assert "cannot open the ports" in fail_each(card, itertools.count(total - 10))
+        # Those of the trap agents come near the end, before later clients' and the uevent's.
+        agents = next(nth for nth in range(total, head, -4)
+                      if "cannot open port" in fail_each(card, [nth]))
+        logs = fail_each(card, range(agents - 12, agents + 4))
+        assert "cannot open port 1 " in logs and "cannot open port 2 " in logs
         assert card.bind().error == 0
-        return f"the first and the last of {total - head} allocations"
+        return f"the first and the trap agents' of {total - head}, {total - agents} from the end"
 
     sweep_all(lab, sweep, [lab["d"]])
 

@@ -9,7 +9,7 @@ from cards import ADDRESS, LINUX_MODULE, at_once, rejoin, replaced, under_test
 from connectx_driver import RC, wait_for
 from fabric_rig import counting, faults
 from infinihost_driver import Qp
-from infinihost_rig import NOP, card, cold_card, model  # noqa: F401
+from infinihost_rig import NOP, cold_card, model  # noqa: F401
 from lab.report import LabError
 from labs import FAMILIES, FAMILIES_INTREE, INTREE, alone
 from model_rig import COMPLETION, broken_rules

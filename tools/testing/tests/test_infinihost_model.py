@@ -12,7 +12,7 @@ from infinihost_driver import (
     CARD_MEMORY, CQ_DOORBELL, EQ, EQ_DOORBELL, INIT_IB, QUERY_DDR, RECEIVE_DOORBELL, RESIZE_CQ,
     SEND_DOORBELL, SIGNALED, SRQ_RECORD, SYS_DIS, SYS_EN, UAR, USER_PD, WRITE_MTT, Card, Cq, Qp,
     Ring)
-from infinihost_rig import MEM_FREE, NOP, TAVOR, card, cold_card, model  # noqa: F401
+from infinihost_rig import MEM_FREE, NOP, TAVOR, cold_card, model  # noqa: F401
 from lab.report import LabError
 from model_rig import (
     ACCESS_ERROR, COMPLETION, CQ_ERROR, FLUSHED, LAST_WQE, LOCAL_OPERATION, QP_FATAL, REMOTE_ACCESS,

@@ -14,7 +14,7 @@
 #define IPOIB_REFUSALS_BORNE	3
 /* An error that keeps coming must not keep the worker and RTNL busy. */
 #define IPOIB_REPAIR_INTERVAL	(HZ / 4)
-/* Nobody acknowledges one, and the SA grants a join before the switches forward the group. */
+/* Nobody acknowledges one, and the SA may grant a join before switches forward the group. */
 #define IPOIB_ANNOUNCEMENTS	4
 
 void ipoib_link_raise(struct ipoib_link *link, enum ipoib_event event)
