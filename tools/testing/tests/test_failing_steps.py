@@ -261,7 +261,7 @@ def test_the_allocations_around_the_registration_fail(lab):
         total = NEVER - card.bind(NEVER).left
         card.unbind()
         assert "ib_core does not take the card" in fail_each(card, range(head - 4, head + 6))
-        # Those of the trap agents come near the end, before later clients' and the uevent's.
+        # Those of the trap agents come before those of later clients, such as ib_uverbs.
         agents = next(nth for nth in range(total, head, -4)
                       if "cannot open port" in fail_each(card, [nth]))
         logs = fail_each(card, range(agents - 12, agents + 4))
